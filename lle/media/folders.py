@@ -1,0 +1,93 @@
+"""Finding pictures in folders, and pairing them by name."""
+
+import os
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lle.errors import LleError, reason, some_of
+from lle.media.formats import STILL_SUFFIXES
+
+SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+
+
+@dataclass
+class Listing:
+    root: Path
+    names: list[str] = field(default_factory=list)  # relative to `root`, with forward slashes, sorted
+    strays: Counter[str] = field(default_factory=Counter)  # other visible files, by suffix
+
+    def paths(self) -> list[Path]:
+        return [self.root / name for name in self.names]
+
+
+def list_files(source: Path, suffixes: Collection[str] = STILL_SUFFIXES, leave_out: Sequence[Path] = ()) -> Listing:
+    """A file itself, or what a folder holds at any depth, less hidden files and the folders in `leave_out`."""
+    if not source.exists():
+        raise LleError(f"{source} does not exist")
+    if not source.is_dir():
+        return Listing(source.parent, [source.name])
+    listing = Listing(source)
+    seen = {folder.resolve() for folder in (source, *leave_out)}  # also stops loops of links
+    for folder, folders, files in os.walk(source, onerror=_refuse, followlinks=True):
+        here = Path(folder)
+        visible = sorted(name for name in folders if not name.startswith(".") and name not in SYSTEM_FOLDERS)
+        real = {name: (here / name).resolve() for name in visible}
+        folders[:] = [name for name in visible if real[name] not in seen or not _revisits(here / name, leave_out)]
+        seen.update(real.values())
+        prefix = "" if here == source else here.relative_to(source).as_posix() + "/"
+        for name in files:
+            suffix = name[name.rfind(".") :].lower() if "." in name else ""
+            if name.startswith("."):
+                continue
+            if suffix in suffixes:
+                listing.names.append(prefix + name)
+            else:
+                listing.strays[suffix or name] += 1
+    listing.names.sort()
+    return listing
+
+
+def list_pictures(source: Path, leave_out: Sequence[Path] = ()) -> Listing:
+    listing = list_files(source, leave_out=leave_out)
+    if not listing.names:
+        raise LleError(f"no pictures in {source}")
+    return listing
+
+
+def comparable(name: str) -> str:
+    """A name as the most forgiving file systems compare it."""
+    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
+
+
+def stem_key(name: str) -> str:
+    return comparable(name.rpartition(".")[0] or name)
+
+
+def find_partners(pictures: Listing, source: Path, leave_out: Sequence[Path] = ()) -> list[Path]:
+    """For each picture, the one in `source` with its relative path and stem. Two single files are a pair."""
+    others = list_pictures(source, leave_out)
+    if source.is_file():
+        if len(pictures.names) > 1:
+            raise LleError(f"{source} is one file, but {pictures.root} holds several pictures; give a folder")
+        return [source]
+    by_stem = defaultdict(list)
+    for name in others.names:
+        by_stem[stem_key(name)].append(source / name)
+    found = [by_stem.get(stem_key(name), []) for name in pictures.names]
+    if missing := [pictures.root / name for name, partners in zip(pictures.names, found) if not partners]:
+        raise LleError(f"no partner in {source} for {some_of(missing)}")
+    for name, partners in zip(pictures.names, found):
+        if len(partners) > 1:
+            raise LleError(f"{pictures.root / name} has more than one partner: {some_of(partners)}")
+    return [partners[0] for partners in found]
+
+
+def _revisits(folder: Path, leave_out: Sequence[Path]) -> bool:
+    return folder.is_symlink() or any(folder.resolve() == other.resolve() for other in leave_out)
+
+
+def _refuse(error: OSError) -> None:
+    raise LleError(f"cannot list {error.filename}: {reason(error)}") from error

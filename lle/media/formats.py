@@ -1,0 +1,51 @@
+"""Which file name means which format."""
+
+from pathlib import PurePath
+
+from lle.errors import LleError
+
+# Formats that lle writes; the first suffix is the one it gives to new names.
+STILL_FORMATS = {
+    "jpeg": (".jpg", ".jpeg", ".jpe", ".jfif"),
+    "png": (".png",),
+    "tiff": (".tif", ".tiff"),
+    "webp": (".webp",),
+    "avif": (".avif",),
+    "heic": (".heic", ".heif", ".hif"),
+    "bmp": (".bmp",),
+}
+_RAW_NAMES = "3fr arw cr2 cr3 crw dcr dng erf iiq kdc mef mos mrw nef nrw orf pef raf rw2 rwl sr2 srf srw"
+RAW_SUFFIXES = frozenset(f".{name}" for name in _RAW_NAMES.split())
+VIDEO_CONTAINERS = {
+    ".mp4": "mp4",
+    ".m4v": "mp4",
+    ".mov": "mov",
+    ".mkv": "matroska",
+    ".webm": "webm",
+    ".avi": "avi",
+    ".3gp": "3gp",
+    ".mts": "mpegts",
+    ".m2ts": "mpegts",
+}
+FORMAT_OF_SUFFIX = {suffix: name for name, suffixes in STILL_FORMATS.items() for suffix in suffixes}
+STILL_SUFFIXES = frozenset({*FORMAT_OF_SUFFIX, *RAW_SUFFIXES, ".mpo"})
+
+
+def is_video(path: PurePath) -> bool:
+    return path.suffix.lower() in VIDEO_CONTAINERS
+
+
+def suffix_of_format(name: str) -> str:
+    """The suffix for a format as users name it: `jpg`, `JPEG`, `.png`."""
+    suffix = "." + name.lower().lstrip(".")
+    if suffix not in FORMAT_OF_SUFFIX:
+        raise LleError(f"unknown format {name!r}; choose from {', '.join(STILL_FORMATS)}")
+    return ".jpg" if suffix == ".jpeg" else suffix
+
+
+def output_suffix(source: PurePath, wanted: str | None) -> str:
+    """The source's own suffix, unless a still is to change its format or is in one that lle only reads."""
+    own = source.suffix.lower()
+    if is_video(source) or (own in FORMAT_OF_SUFFIX and wanted is None):
+        return source.suffix
+    return wanted or (".tif" if own in RAW_SUFFIXES else ".jpg" if own == ".mpo" else ".png")
