@@ -1,0 +1,53 @@
+"""Weights files: safetensors whose metadata holds a format version, the network's name and its settings."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from lle.errors import LleError, reason
+from lle.files import write_file
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    network: str
+    tensors: dict[str, Tensor]
+    settings: dict[str, Any] = field(default_factory=dict)
+    training: dict[str, Any] = field(default_factory=dict)  # how the weights were made; never needed to run them
+
+
+def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    """Kernels are stored as float16, which halves the file and moves pictures by far less than a level."""
+    tensors = {name: (t.half() if t.ndim > 1 else t).contiguous().cpu() for name, t in checkpoint.tensors.items()}
+    metadata = {
+        "format_version": str(FORMAT_VERSION),
+        "network": checkpoint.network,
+        "settings": json.dumps(checkpoint.settings),
+        "training": json.dumps(checkpoint.training),
+    }
+    write_file(path, save(tensors, metadata))
+
+
+def load_checkpoint(path: Path) -> Checkpoint:
+    try:
+        with safe_open(path, "pt") as file:
+            metadata = file.metadata() or {}
+            check_version(int(metadata["format_version"]), FORMAT_VERSION, path)
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+        return Checkpoint(metadata["network"], tensors, *(json.loads(metadata[k]) for k in ("settings", "training")))
+    except KeyError as error:
+        raise LleError(f"{path} is not an lle weights file: its metadata has no {error}") from error
+    except (OSError, SafetensorError, ValueError) as error:
+        raise LleError(f"cannot read weights from {path}: {reason(error)}") from error
+
+
+def check_version(found: int, known: int, path: Path) -> None:
+    if found != known:
+        raise LleError(f"{path} has format version {found}, and this lle reads version {known}; upgrade lle")
