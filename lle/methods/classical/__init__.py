@@ -1,0 +1,1 @@
+"""Methods without a network. They never import torch."""

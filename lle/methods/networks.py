@@ -1,0 +1,63 @@
+"""Building a method's network and giving it its weights."""
+
+from pathlib import Path
+from pkgutil import resolve_name
+
+from lle.checkpoints import Checkpoint, load_checkpoint
+from lle.errors import LleError, reason
+from lle.gan.generator import Generator
+from lle.methods.official import load_official
+from lle.methods.table import MethodInfo, method_info
+from lle.network import Network
+
+
+def network_class(info: MethodInfo) -> type[Network]:
+    if info.kind == "classical":
+        raise LleError(f"{info.name} is a classical method: it has no network")
+    return resolve_name(info.code)
+
+
+def load_network(info: MethodInfo | None, weights: Path | None) -> tuple[MethodInfo, Network]:
+    """From `weights`, or from the bundled file. Without `info`, the file says which method it is for."""
+    path = weights or (info.weights if info else None)
+    if path is None:
+        name = info and info.name
+        raise LleError(
+            f"{name} has no bundled weights; make some with `lle train --method {name} --dark DIR --bright DIR -o run/`"
+            " and pass them with --weights"
+        )
+    checkpoint = read_weights(path, info)
+    info = info or method_info(checkpoint.network)
+    network = build_network(info, checkpoint, path)
+    if info.name == "fast":
+        if not (isinstance(network, Generator) and network.has_curve):
+            raise LleError(f"{path} has no tone curve, so it cannot serve the fast method")
+        network.keep_only_curve()
+    return info, network
+
+
+def read_weights(path: Path, info: MethodInfo | None) -> Checkpoint:
+    """One of our files, or one of the authors' own."""
+    if not path.is_file():
+        raise LleError(f"the weights file {path} does not exist")
+    with path.open("rb") as file:
+        is_safetensors = file.read(9)[8:] == b"{"
+    if is_safetensors or path.suffix.lower() == ".safetensors":
+        return load_checkpoint(path)
+    if info is None or info.kind == "ours":
+        raise LleError(f"{path} is not an lle weights file; for an author's own checkpoint, name its --method")
+    return load_official(path, network_class(info))
+
+
+def build_network(info: MethodInfo, checkpoint: Checkpoint, path: Path) -> Network:
+    kind = network_class(info)
+    if checkpoint.network != kind.name:
+        raise LleError(f"{path} holds {checkpoint.network} weights, which do not fit {info.name}")
+    if not all(tensor.isfinite().all() for tensor in checkpoint.tensors.values()):
+        raise LleError(f"{path} holds weights that are not finite")
+    try:
+        network = kind.from_settings(checkpoint.settings)
+        network.load_state_dict(checkpoint.tensors)
+    except (RuntimeError, TypeError, KeyError, ValueError) as error:
+        raise LleError(f"{path} does not fit {info.name}: {reason(error).rstrip(':')}") from error
+    return network

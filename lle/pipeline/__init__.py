@@ -1,0 +1,1 @@
+"""Enhancing arrays, files, videos and batches of them."""
