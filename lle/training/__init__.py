@@ -1,0 +1,1 @@
+"""Training: one loop, and a recipe and an objective for each method."""

@@ -1,0 +1,1 @@
+"""One objective a method, with the recipes that use it."""

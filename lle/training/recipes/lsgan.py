@@ -1,0 +1,76 @@
+"""The recipes of our generator."""
+
+from dataclasses import asdict, replace
+from functools import partial
+
+from lle.gan.settings import GeneratorSettings
+from lle.training.objectives.lsgan import GanLoss
+from lle.training.plan import THUMBNAILS_ONLY, WARM_THEN_FADE, Optimiser, Recipe, Stage
+
+adamw = partial(Optimiser, betas=(0.9, 0.99), decay=0.02, decoupled=True, clip=1.0, schedule=WARM_THEN_FADE)
+DISCRIMINATOR = adamw(("discriminator",), 2e-4, betas=(0.5, 0.99))
+U_NET = ("network.backbone", "network.guide.gates")
+
+
+def paper(settings: GeneratorSettings, paired: bool) -> Recipe:
+    """Section 4.1.2: the three losses at equal weights, and no others."""
+    loss = GanLoss(paired, perceptual=1, attention_map=1, adversarial=1, tv=1)
+    optimisers = (Optimiser(("network",), 1e-4), Optimiser(("discriminator",), 1e-4))
+    data = "paired" if paired else "unpaired"
+    stage = Stage("adversarial", data, loss, optimisers, batch_size=8, crop=None, epochs=50, resize=(540, 360))  # type: ignore[arg-type]
+    return Recipe("paper", "compact", (stage,), asdict(settings), features="vgg19")
+
+
+def supervised(settings: GeneratorSettings, fine_tune: bool) -> Recipe:
+    """The guide on thumbnails, the U-Net on crops, then the U-Net against the discriminator."""
+    rate = 4e-4 if fine_tune else 2e-3
+    restoring = GanLoss(True, pixel=1, ssim=0.35, colour=0.5)
+    contesting = replace(restoring, perceptual=0.01, adversarial=0.002, tv=0.002, judged=4, judged_side=64)
+    stage = partial(Stage, data="paired", vary=True, frozen_norm=fine_tune)
+    if settings.curve == "none":  # the attention maps can only learn through the U-Net
+        trained, first = ("network",), ()
+        contesting = replace(contesting, attention_map=0.002)
+    else:
+        meter = (adamw(("network.guide.meter",), 4e-3),) if settings.curve == "metered" else ()
+        guide = (*meter, adamw(("network.guide",), rate * 0.75))
+        loss = GanLoss(True, exposure=1)
+        trained = U_NET  # type: ignore[assignment]
+        first = (stage("guide", loss=loss, optimisers=guide, batch_size=16, crop=THUMBNAILS_ONLY, steps=3600),)  # type: ignore[assignment]
+    stages = (
+        *first,
+        stage("restore", loss=restoring, optimisers=(adamw(trained, rate),), batch_size=6, crop=144, steps=9000),
+        stage(
+            "adversarial",
+            loss=contesting,
+            optimisers=(adamw(trained, 5e-5), DISCRIMINATOR),
+            batch_size=6,
+            crop=144,
+            steps=500,
+            frozen_norm=True,
+        ),
+    )
+    return Recipe("default", "compact", stages, asdict(settings), average=0.995)
+
+
+def unsupervised(settings: GeneratorSettings, fine_tune: bool) -> Recipe:
+    """Exposure and colour from the bright pool, denoising from total variation, then the paper's losses."""
+    rate = 4e-4 if fine_tune else 1e-3
+    stage = partial(Stage, data="unpaired", vary=True, frozen_norm=fine_tune, batch_size=4, crop=96)
+    has_curve = settings.curve != "none"
+    trained = U_NET if has_curve else ("network",)
+    denoising = GanLoss(False, fidelity=10, tv=0.8, pool=0 if has_curve else 1)
+    contesting = replace(denoising, perceptual=0.01, adversarial=0.005, judged=4, judged_side=64)
+    guide = stage(
+        "guide",
+        loss=GanLoss(False, pool=1, attention_map=0.001, judged=2),
+        optimisers=(adamw(("network.guide",), rate / 2),),
+        batch_size=16,
+        crop=THUMBNAILS_ONLY,
+        steps=300,
+    )
+    stages = (
+        *([guide] if has_curve else []),
+        stage("denoise", loss=denoising, optimisers=(adamw(trained, rate),), steps=2000),
+        stage("adversarial", loss=contesting, optimisers=(adamw(trained, 1e-4), DISCRIMINATOR), steps=300),
+    )
+    return Recipe("default", "compact", stages, asdict(settings), average=0.99)
