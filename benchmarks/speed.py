@@ -1,0 +1,191 @@
+"""Every speed and memory figure in docs/benchmarks.md. Name sections to run only those."""
+
+import argparse
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from importlib.resources import files
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+import peers
+import torch
+from scipy.io import savemat
+from skimage import data as samples
+from threadpoolctl import threadpool_limits
+from timing import lle, python, race, show
+
+from lle import Enhancer, Picture, read_picture, score, write_picture
+from lle.checkpoints import Checkpoint, save_checkpoint
+from lle.devices import choose_device
+from lle.methods.networks import network_class
+from lle.methods.table import METHODS
+from lle.pipeline.plan import plan_batch
+from lle.pixels import Pixels
+
+SIZES = {"600x400": (600, 400), "1080p": (1920, 1080), "12 MP": (4000, 3000), "24 MP": (6000, 4000)}
+DEVICE = choose_device()
+
+
+def dark_picture(width: int, height: int) -> Pixels:
+    photo = cv2.resize(samples.coffee() // 6, (width, height))
+    return photo + np.random.default_rng(0).integers(0, 4, photo.shape, np.uint8)
+
+
+def peer_on(peer: peers.Peer, pixels: Pixels, dtype: torch.dtype = torch.float32) -> Callable[[], float]:
+    """The network alone: unlike ours, a peer is spared the way from and to 8 bits."""
+    image = (torch.tensor(pixels).permute(2, 0, 1)[None].contiguous() / 255).to(DEVICE, dtype)
+    return torch.no_grad()(lambda: peer(image)[0, 0, 0, 0].item())
+
+
+def against_peers(data: Path, scratch: Path) -> None:
+    half = torch.float16 if DEVICE.type == "cuda" else torch.float32
+    contests = [
+        ("compact", "zero-dce", peers.zero_dce(DEVICE, half), half),
+        ("fast", "sci", peers.sci(DEVICE), torch.float32),
+    ]
+    rows: list[list[object]] = []
+    for ours, theirs, peer, dtype in contests:
+        enhancers = Enhancer(ours), Enhancer(theirs)
+        for size in ("600x400", "1080p", "12 MP"):
+            pixels = dark_picture(*SIZES[size])
+            own, tuned, eager = race(*(partial(e, pixels) for e in enhancers), peer_on(peer, pixels, dtype))
+            rows.append([ours, theirs, size, own, eager, f"{eager / own:.1f}x", tuned, f"{tuned / own:.1f}x"])
+    show(f"Seconds on {DEVICE}", ["Ours", "Peer", "Size", "Ours", "Peer, eager", "Ratio", "Peer, tuned", "Ratio"], rows)
+
+
+def against_prototype(data: Path, scratch: Path) -> None:
+    if not (data.parent / "prototype").is_dir():
+        print(f"No prototype beside {data}, so that comparison is left out.\n")
+        return
+    peer, enhance, rows = peers.prototype(data.parent / "prototype", DEVICE), Enhancer(), []
+    for size in ("600x400", "1080p", "24 MP"):
+        pixels = dark_picture(*SIZES[size])
+        own, theirs = race(partial(enhance, pixels), peer_on(peer, pixels))
+        rows.append([size, own, theirs, f"{theirs / own:.1f}x"])
+    show("Seconds against the prototype", ["Size", "compact", "Prototype", "Ratio"], rows)
+
+
+def scaling(data: Path, scratch: Path) -> None:
+    enhance, rows = Enhancer(), []
+    for megapixels in (1, 10, 100):
+        pixels = dark_picture(*(round(side * (megapixels / 12) ** 0.5) for side in SIZES["12 MP"]))
+        (seconds,) = race(partial(enhance, pixels), seconds=1)
+        rows.append([megapixels, seconds, seconds / megapixels])
+    show("compact by size", ["Megapixels", "Seconds", "Seconds a megapixel"], rows)
+
+
+def commands(data: Path, scratch: Path) -> None:
+    own, theirs = race(partial(lle, "--help"), partial(python, "-c", "import torch"))
+    rows: list[list[object]] = [["lle --help against importing torch", own, theirs, own / theirs]]
+    enhance = Enhancer()
+    for size, count in (("600x400", 150), ("1080p", 30), ("12 MP", 8)):
+        folder, pixels = scratch / size, dark_picture(*SIZES[size])
+        for index in range(count + 1):
+            write_picture(folder / f"{index}.jpg", Picture(pixels))
+        sources = (folder, folder / "0.jpg")
+        whole, start = (min(lle("enhance", s, "-o", scratch / "out", "--overwrite")[0] for _ in "12") for s in sources)
+        (alone,) = race(lambda: [enhance(pixels) for _ in range(count)], seconds=1)  # noqa: B023
+        rows.append(
+            [f"{count} JPEGs of {size} against the network alone", whole - start, alone, (whole - start) / alone]
+        )
+    show("Commands", ["Job", "Seconds", "Against", "Ratio"], rows)
+    for index in range(100_000):
+        if index % 1000 == 0:
+            (folder := scratch / "many" / str(index)).mkdir(parents=True)
+        (folder / f"{index}.jpg").touch()
+    (seconds,) = race(lambda: plan_batch([scratch / "many"], scratch / "none"), seconds=1)
+    print(f"Listing, naming and checking 100,000 files: {seconds:.2f} s\n")
+
+
+def memory(data: Path, scratch: Path) -> None:
+    photo = data / "large/scie_24mp.jpg"
+    if not photo.exists():
+        write_picture(photo := scratch / "large.jpg", Picture(dark_picture(*SIZES["24 MP"])))
+    result = scratch / "compact.jpg"
+    jobs = {
+        f"enhance --method {name}": ["enhance", photo, "-o", scratch / f"{name}.jpg", "--method", name]
+        for name, info in METHODS.items()
+        if info.kind == "classical" or name in ("compact", "fast")
+    }
+    jobs |= {"metrics": ["metrics", result, "--ref", photo, "--label", photo], "match": ["match", result, result]}
+    show("24 megapixels", ["Command", "Seconds", "Peak GiB"], [[name, *lle(*job)] for name, job in jobs.items()])
+
+
+def niqe(data: Path, scratch: Path) -> None:
+    import pyiqa
+
+    model, file = np.load(str(files("lle.metrics") / "niqe_model.npz")), str(scratch / "niqe.mat")
+    savemat(file, {"mu_prisparam": model["mean"], "cov_prisparam": model["covariance"]})
+    peer, rows, threads = pyiqa.create_metric("niqe", device="cpu", pretrained_model_path=file), [], cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    with threadpool_limits(1):
+        for size in ("600x400", "12 MP"):
+            pixels = dark_picture(*SIZES[size]) * 4
+            image = torch.tensor(pixels).permute(2, 0, 1)[None].contiguous() / 255
+            own, theirs = race(partial(score, pixels, metrics=["niqe"]), partial(peer, image))
+            rows.append([f"{size}, one thread", own, theirs, f"{theirs / own:.1f}x"])
+    cv2.setNumThreads(threads)
+    if (folder := data / "dark").is_dir():
+        script = (
+            f"import pathlib, pyiqa; niqe = pyiqa.create_metric('niqe', device='cpu', pretrained_model_path={file!r});"
+            f"print([niqe(str(path)) for path in pathlib.Path({str(folder)!r}).iterdir()])"
+        )
+        own, theirs = race(partial(lle, "metrics", folder, "--metric", "niqe"), partial(python, "-c", script))
+        rows.append(["whole command on dark/", own, theirs, f"{theirs / own:.1f}x"])
+    show("NIQE, seconds", ["Job", "lle", "pyiqa", "Ratio"], rows)
+
+
+def video(data: Path, scratch: Path) -> None:
+    frames = [av.VideoFrame.from_ndarray(np.roll(dark_picture(1920, 1080), 2 * n, 1), "rgb24") for n in range(10)]
+    for count in (10, 30, 300):
+        with av.open(scratch / f"{count}.mp4", "w") as file:
+            stream = file.add_stream("libx264", 30, {"preset": "ultrafast"}, width=1920, height=1080)
+            for index in range(count):
+                frames[index % 10].pts = index
+                file.mux(stream.encode(frames[index % 10]))
+            file.mux(stream.encode(None))
+    rows: list[list[object]] = []
+    for method, counts in (("compact", (10, 30)), ("fast", (30, 300))):
+        output = ("-o", scratch / method, "--method", method)
+        (short, low), (long, high) = (lle("enhance", scratch / f"{count}.mp4", *output) for count in counts)
+        rows.append(
+            [method, (counts[1] - counts[0]) / (long - short), f"{counts[0]}: {low:.2f}", f"{counts[1]}: {high:.2f}"]
+        )
+    show("1080p video", ["Method", "Frames a second", "Frames: peak GiB", "Frames: peak GiB"], rows)
+
+
+def methods(data: Path, scratch: Path) -> None:
+    """Takes minutes, so it runs only by name."""
+    pictures, rows = [dark_picture(*SIZES[size]) for size in ("600x400", "12 MP")], []
+    for name, info in METHODS.items():
+        weights = None
+        if not info.is_ready:  # speed does not depend on the weights
+            save_checkpoint(weights := scratch / name, Checkpoint(name, network_class(info)().state_dict()))
+        enhance = Enhancer(name, weights)
+        rows.append([name, *(race(partial(enhance, pixels), seconds=0.5)[0] for pixels in pictures)])
+    show("Seconds for each method", ["Method", "600x400", "12 MP"], rows)
+
+
+def comparison(data: Path, scratch: Path) -> None:
+    rows: list[list[object]] = []
+    for count in (5, 50):
+        for index in range(count):
+            write_picture(scratch / f"{count}/{index}.png", Picture(dark_picture(*SIZES["600x400"])))
+        folder = scratch / str(count)
+        rows.append([count, *lle("compare", folder, "--label", folder, "-m", "fast,he", "-o", f"{folder}-report")])
+    show("lle compare with two methods", ["Pictures", "Seconds", "Peak GiB"], rows)
+
+
+if __name__ == "__main__":
+    usual = [against_peers, against_prototype, scaling, commands, memory, niqe, video, comparison]
+    sections = {section.__name__: section for section in (*usual, methods)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=", ".join(sections))
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="with dark/ and large/; optional")
+    arguments = parser.parse_args()
+    for section in [sections[name] for name in arguments.sections] or usual:
+        with tempfile.TemporaryDirectory() as scratch:
+            section(arguments.data, Path(scratch))

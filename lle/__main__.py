@@ -1,0 +1,5 @@
+"""`python -m lle`, which is how `torchrun` starts it."""
+
+from lle.cli import main
+
+main()

@@ -1,0 +1,39 @@
+"""The Typer app. It turns the one error type into a line and an exit code."""
+
+import os
+import signal
+import sys
+import warnings
+
+import typer
+
+from lle.commands import compare, enhance, export, match, methods, metrics, train
+from lle.commands.display import show_error
+from lle.errors import LleError, reason
+
+app = typer.Typer(
+    help="Brighten dark photos, and benchmark the methods that do so.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (enhance.enhance, metrics.metrics, match.match, train.train, compare.compare, methods.methods):
+    app.command()(command)
+app.command("sift-match", help="Another name for match.")(match.match)
+app.command()(export.export)
+
+
+def main() -> None:
+    # The readers' own remarks on odd metadata would bury our messages.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    warnings.filterwarnings("ignore", module="PIL")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as on Ctrl-C
+    try:
+        app(prog_name="lle")
+    except LleError as error:
+        show_error(str(error))
+        sys.exit(1)
+    except (OSError, MemoryError) as error:
+        show_error(f"{getattr(error, 'filename', None) or 'stopped'}: {reason(error)}")
+        sys.exit(1)

@@ -1,0 +1,86 @@
+"""Terminal output. File names are never read as Rich markup, nor as terminal codes."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.console import Console
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+Device = Annotated[str, typer.Option(help="auto (CUDA, then MPS, then the CPU), cpu, mps, cuda or cuda:N.")]
+MetricNames = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="Only these, with commas: niqe, ceiq, loe, entropy, sd, noise, psnr, ssim, loe_100, ssim_gray, "
+        "psnr_matched_brightness, or any pyiqa metric."
+    ),
+]
+
+
+def console(stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def printable(text: object) -> str:
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
+
+
+def show(text: str, style: str | None = None) -> None:
+    console().print(printable(text), style=style, soft_wrap=True)
+
+
+def show_note(text: str) -> None:
+    console(stderr=True).print(printable(f"Note: {text}"), style="yellow", soft_wrap=True)
+
+
+def show_error(text: str) -> None:
+    console(stderr=True).print(printable(f"Error: {text}"), style="red", soft_wrap=True)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], last: Sequence[str] = (), text: int = 1) -> None:
+    """The first `text` columns hold words, which may wrap; the others hold numbers, which are never cut."""
+    from rich import box
+    from rich.cells import cell_len
+    from rich.table import Table
+
+    cells = [[printable(cell) for cell in row] for row in [*rows, *([last] if last else [])]]
+    widths = [max(map(cell_len, column)) for column in zip(header, *cells)]
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for index, title in enumerate(header):
+        table.add_column(title, justify="left" if index < text else "right", overflow="fold", no_wrap=index >= text)
+    for index, row in enumerate(cells):
+        table.add_row(*row, style="bold" if last and index == len(cells) - 1 else None)
+    output = console()
+    least = [min(width, 14) if output.is_terminal and index < text else width for index, width in enumerate(widths)]
+    output.width = max(output.width, sum(least) + 2 * len(least))
+    output.print(table)
+
+
+def progress_bar(disable: bool = False) -> "Progress":
+    from rich import progress
+
+    output = console(stderr=True)
+    return progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+        console=output,
+        transient=True,
+        disable=disable or not output.is_terminal,
+    )
+
+
+def heading(title: str, lower_is_better: bool) -> str:
+    return f"{title} {'↓' if lower_is_better else '↑'}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def number(value: float | None, digits: int) -> str:
+    return "" if value is None or math.isnan(value) else f"{value:.{digits}f}"

@@ -1,0 +1,42 @@
+"""`lle match`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lle.commands.display import progress_bar, show, show_note, show_table
+from lle.errors import some_of
+
+
+def match(
+    enhanced: Annotated[Path, typer.Argument(help="A picture or a folder. Its keypoints are the feature points.")],
+    label: Annotated[Path, typer.Argument(help="The well-lit picture or folder to match it to.")],
+    csv: Annotated[Path | None, typer.Option(help="Write a row for each picture; the rate is from 0 to 1.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw the matches: to a picture file, or into a folder.")] = None,
+) -> None:
+    """Count SIFT feature points, their matches in the label, and the matches that fit one homography."""
+    from lle.matching import COLUMNS, MOST_PIXELS
+    from lle.scoring import check_reports, defined_mean, find_subjects, match_files
+    from lle.tables import write_csv
+
+    subjects = find_subjects(enhanced, label=label, leave_out=[plot] if plot else [])
+    check_reports(subjects, csv)
+    with progress_bar() as bar:
+        results = list(bar.track(match_files(subjects, plot), len(subjects), description="Matching"))
+    if csv:
+        write_csv(csv, [{"image": result.subject.name, **result.counts} for result in results])
+
+    def cells(name: str, counts: dict[str, float], digits: int) -> list[str]:
+        return [name, *(f"{v:.1%}" if column == "match_rate" else f"{v:.{digits}f}" for column, v in counts.items())]
+
+    means = {column: defined_mean([result.counts[column] for result in results])[0] for column in COLUMNS}
+    show_table(
+        ["Image", "Feature Points", "Match Points", "Match Rate", "Inliers"],
+        (cells(result.subject.name, result.counts, 0) for result in results),
+        cells(f"Mean of {len(results)}", means, 1) if len(results) > 1 else (),
+    )
+    if scaled := [result.subject.name for result in results if result.downscaled]:
+        show_note(f"downscaled to {MOST_PIXELS / 1e6:g} megapixels before matching: {some_of(scaled)}")
+    if plot:
+        show(f"Drew the matches to {plot}: green ones fit the homography, red ones do not")

@@ -1,0 +1,1 @@
+"""Running methods side by side, and the paper's tables and figures of the results."""

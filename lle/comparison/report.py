@@ -1,0 +1,156 @@
+"""Writing a finished comparison: tables, figures, the page and the record of how it was made."""
+
+import os
+from collections import Counter
+from html import escape
+from importlib.resources import files
+from string import Template
+from urllib.parse import quote
+
+from lle.comparison import figures, markup
+from lle.comparison.entries import INPUT, LABEL, Entry
+from lle.comparison.runner import Comparison
+from lle.comparison.store import checksum, picture_name, versions
+from lle.comparison.summary import Table, summarise
+from lle.files import write_file
+from lle.matching import DEFINITION, MOST_PIXELS, draw, match
+from lle.media.picture import Picture
+from lle.media.read import read_picture
+from lle.media.write import write_picture
+from lle.methods.table import DEFAULT_METHOD
+from lle.metrics import METRICS
+from lle.pixels import Pixels
+from lle.scoring import Subject
+from lle.tables import write_csv, write_json
+
+MOST_FIGURES = 4  # of each kind; the slider shows every picture
+REPLACED = (
+    "matching.csv",
+    "differences.csv",
+    "figures/grid_*.jpg",
+    "figures/matches_*.jpg",
+    "figures/quality_time.png",
+)
+
+
+def write_report(comparison: Comparison) -> list[Table]:
+    folder, tables, notes = comparison.folder.path, summarise(comparison), _notes(comparison)
+    for pattern in REPLACED:  # an earlier run may have had more of these
+        for path in folder.glob(pattern):
+            path.unlink()
+    for table in tables:
+        write_csv(folder / f"{table.stem}.csv", _csv_rows(table))
+    if differences := [row for table in tables for row in table.differences]:
+        write_csv(folder / "differences.csv", differences)
+    per_image = [
+        {"method": label, "image": subject.name, **result["scores"], "seconds": result["seconds"]}
+        for label, results in comparison.results.items()
+        for subject, result in zip(comparison.subjects, results)
+    ]
+    columns = list(sorted(per_image, key=len)[-1])
+    write_csv(folder / "per_image.csv", [dict.fromkeys(columns) | row for row in per_image])
+    write_file(folder / "tables.md", markup.markdown(tables, notes))
+    write_file(folder / "tables.tex", markup.latex(tables, notes))
+    write_json(folder / "report.json", _record(comparison))
+    write_file(folder / "index.html", _page(comparison, tables, notes, _draw_figures(comparison, tables[0])))
+    return tables
+
+
+def _csv_rows(table: Table) -> list[dict[str, object]]:
+    return [
+        {table.corner: row.name}
+        | {column.title: cell.value for column, cell in zip(table.columns, row.cells)}
+        | ({"Note": row.entry.problem or row.entry.note} if table.stem == "quality" else {})
+        for row in table.rows
+    ]
+
+
+def _notes(comparison: Comparison) -> list[str]:
+    count = len(comparison.subjects)
+    size = ", resized to {}x{}".format(*comparison.resize) if comparison.resize else ""
+    notes = [f"{f'Means over {count} pictures' if count > 1 else 'One picture'}{size}. Bold is the best method."]
+    for entry in comparison.entries:
+        if entry.problem:
+            notes.append(f"{entry.label} has no numbers: {entry.problem}.")
+        elif entry.note.startswith("weights"):
+            notes.append(f"{entry.label}: {entry.note}.")
+        gaps = Counter(item for r in comparison.results.get(entry.label, ()) for item in r["undefined"].items())
+        notes += [
+            f"{entry.label}: {name} leaves out {n} of {count} pictures ({why})." for (name, why), n in gaps.items()
+        ]
+    if any(result.get("downscaled") for result in comparison.results[INPUT]):
+        notes.append(f"Pictures over {MOST_PIXELS / 1e6:g} megapixels were downscaled to that for matching.")
+    return notes
+
+
+def _definitions(comparison: Comparison) -> dict[str, str]:
+    scores = {metric.title: metric.definition for metric in (*comparison.metrics, METRICS["noise"])}
+    matching = {"Matching": DEFINITION} if comparison.has_labels else {}
+    return scores | matching | {"Seconds": "one picture in memory to its result, without reading or writing"}
+
+
+def _record(comparison: Comparison) -> dict[str, object]:
+    rows = {
+        entry.label: {
+            "pictures": f"pictures/{entry.folder}",
+            "weights_sha256": checksum(entry.weights) if entry.weights and entry.weights.is_file() else None,
+            "device": comparison.devices.get(entry.label),
+            "note": entry.note,
+            "problem": entry.problem,
+        }
+        for entry in comparison.entries
+    }
+    settings = {"pictures": len(comparison.subjects), "resize": comparison.resize}
+    return settings | {"versions": versions(), "definitions": _definitions(comparison), "rows": rows}
+
+
+def _draw_figures(comparison: Comparison, quality: Table) -> dict[str, str]:
+    """The caption of each figure, by its path in the report."""
+    folder, subjects, captions = comparison.folder.path, comparison.subjects, {}
+    if figures.plot_quality_against_time(quality, folder / "figures/quality_time.png"):
+        captions["figures/quality_time.png"] = "Quality against time"
+    for number, subject in enumerate(subjects[:: -(-len(subjects) // MOST_FIGURES)], 1):
+        for kind, sheet in _sheets(comparison, subject).items():
+            name = f"figures/{kind}_{number}.jpg"
+            write_picture(folder / name, Picture(sheet))
+            captions[name] = f"{subject.name}: {'results' if kind == 'grid' else 'matches with the label'}"
+    return captions
+
+
+def _sheets(comparison: Comparison, subject: Subject) -> dict[str, Pixels]:
+    def picture(entry: Entry) -> Pixels:
+        return read_picture(comparison.folder.picture(entry.folder, subject.name)).rgb8()
+
+    entries = [entry for entry in comparison.entries if not entry.problem]
+    reference = picture(Entry(LABEL if comparison.has_labels else INPUT))
+    square = figures.busiest_square(reference)
+    sheets = {"grid": figures.grid(((e.label, figures.zoomed_panel(picture(e), square)) for e in entries), 4)}
+    if comparison.has_labels:
+        matches = ((entry, match(picture(entry), reference)) for entry in entries)
+        drawings = (
+            (f"{entry.label}/{LABEL}: {m.match_points} of {m.feature_points}", figures.panel(draw(m), 720))
+            for entry, m in matches
+        )
+        sheets["matches"] = figures.grid(drawings, 3)
+    return sheets
+
+
+def _page(comparison: Comparison, tables: list[Table], notes: list[str], captions: dict[str, str]) -> str:
+    def option(path: str, text: str, selected: bool = False) -> str:
+        return f"<option value='{quote(os.fsencode(path))}'{' selected' * selected}>{escape(text)}</option>"
+
+    def items(texts: list[str]) -> str:
+        return "".join(f"<li>{escape(text)}</li>" for text in texts)
+
+    shown = sorted((entry for entry in comparison.entries if not entry.problem), key=lambda entry: entry.is_baseline)
+    return Template(files("lle.comparison").joinpath("page.html").read_text("utf-8")).substitute(
+        notes=items(notes),
+        pictures="".join(option(picture_name(subject.name), subject.name) for subject in comparison.subjects),
+        methods="".join(option(entry.folder, entry.label, entry.method == DEFAULT_METHOD) for entry in shown),
+        tables="".join(map(markup.html_table, tables)),
+        figures="".join(
+            f"<figure><a href='{name}'><img src='{name}' alt=''></a><figcaption>{escape(text)}</figcaption></figure>\n"
+            for name, text in captions.items()
+        ),
+        definitions=items([f"{name}: {text}" for name, text in _definitions(comparison).items()]),
+    )

@@ -1,0 +1,127 @@
+"""From the scores of single pictures to the paper's tables, with paired confidence intervals."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from lle.comparison.entries import LABEL, RETRAINED, Entry
+from lle.comparison.runner import Comparison
+from lle.scoring import defined_mean
+
+CONFIDENCE = 0.95
+TIE, RETRAINED_MARK = "†", "*"
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str
+    title: str
+    style: str  # a format specification
+    lower_is_better: bool | None = None  # None: the column is not ranked
+
+
+@dataclass(frozen=True)
+class Cell:
+    value: float
+    text: str
+    best: bool = False
+    tied: bool = False  # the pictures cannot tell it from the best
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    entry: Entry
+    cells: list[Cell]
+
+    @property
+    def marked_name(self) -> str:
+        return self.name + (RETRAINED_MARK if self.entry.note == RETRAINED else "")
+
+
+@dataclass
+class Table:
+    stem: str
+    caption: str
+    corner: str
+    columns: list[Column]
+    rows: list[Row] = field(default_factory=list)
+    differences: list[dict[str, Any]] = field(default_factory=list)
+
+    def headings(self, down: str = " ↓", up: str = " ↑") -> list[str]:
+        arrows = {None: "", True: down, False: up}
+        return [self.corner, *(column.title + arrows[column.lower_is_better] for column in self.columns)]
+
+    def text_rows(self) -> list[list[str]]:
+        return [
+            [row.marked_name, *(cell.text + (TIE if cell.tied else " ") for cell in row.cells)] for row in self.rows
+        ]
+
+    def legend(self) -> str:
+        parts = []
+        if any(row.entry.note == RETRAINED for row in self.rows):
+            parts.append(f"{RETRAINED_MARK} Retrained by lle, not the authors' weights.")
+        if self.differences:
+            parts.append(f"{TIE} The paired {CONFIDENCE:.0%} interval of its distance from the best includes zero.")
+        return " ".join(parts)
+
+
+def paired_interval(first: list[float], second: list[float]) -> tuple[float, float, float, int]:
+    """The mean of `first - second`, the ends of its Student interval, and how many finite pairs there are."""
+    gaps = np.array([a - b for a, b in zip(first, second) if math.isfinite(a) and math.isfinite(b)])
+    if len(gaps) < 2:
+        return math.nan, math.nan, math.nan, len(gaps)
+    reach = stdtrit(len(gaps) - 1, (1 + CONFIDENCE) / 2) * gaps.std(ddof=1) / math.sqrt(len(gaps))
+    return float(gaps.mean()), float(gaps.mean() - reach), float(gaps.mean() + reach), len(gaps)
+
+
+def summarise(comparison: Comparison) -> list[Table]:
+    """Quality; matching, if there are labels; noise."""
+    scores = [Column(m.name, m.title, f".{m.digits}f", m.lower_is_better) for m in comparison.metrics]
+    quality = [*(column for column in scores if column.key != "noise"), Column("seconds", "Seconds", ".3f")]
+    points = ".0f" if len(comparison.subjects) == 1 else ".1f"
+    matching = [
+        Column("feature_points", "Feature Points", points),
+        Column("match_points", "Match Points", points, False),
+        Column("match_rate", "Match Rate", ".1%", False),
+        Column("inliers", "Inliers", points, False),
+    ]
+    tables = [
+        Table("quality", "Image quality", "Method", quality),
+        *([Table("matching", "SIFT matching", "Match Mode", matching)] if comparison.has_labels else []),
+        Table("noise", "Noise", "Image", [Column("noise", "Local Variance Noise Estimation", ".7f", True)]),
+    ]
+    for table in tables:
+        entries = [entry for entry in comparison.entries if entry.label != LABEL or table.stem != "quality"]
+        columns = [_cells(comparison, entries, column, table) for column in table.columns]
+        suffix = f"/{LABEL}" if table.stem == "matching" else ""
+        table.rows = [Row(entry.label + suffix, entry, list(cells)) for entry, *cells in zip(entries, *columns)]
+    return tables
+
+
+def values_of(comparison: Comparison, entry: Entry, key: str) -> list[float]:
+    found = (
+        r["seconds"] if key == "seconds" else r["scores"].get(key) for r in comparison.results.get(entry.label, ())
+    )
+    return [math.nan if value is None else value for value in found]
+
+
+def _cells(comparison: Comparison, entries: list[Entry], column: Column, table: Table) -> list[Cell]:
+    values = {entry.label: values_of(comparison, entry, column.key) for entry in entries}
+    means = {label: defined_mean(own)[0] for label, own in values.items()}
+    ranked = column.lower_is_better is not None
+    rivals = [e.label for e in entries if ranked and not e.is_baseline and not math.isnan(means[e.label])]
+    best = (min if column.lower_is_better else max)(rivals, key=means.__getitem__, default="")
+    cells = []
+    for label, mean in means.items():
+        is_best, tied = label in rivals and mean == means[best], False
+        if label in rivals and label != best and len(comparison.subjects) > 1:
+            gap, low, high, count = paired_interval(values[label], values[best])
+            tied = low <= 0 <= high and not is_best
+            interval = {"Difference": gap, "Low": low, "High": high, "Pictures": count}
+            table.differences.append({"Metric": column.title, "Method": label, "Best": best} | interval)
+        cells.append(Cell(mean, "" if math.isnan(mean) else format(mean, column.style), is_best, tied))
+    return cells

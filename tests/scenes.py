@@ -1,0 +1,142 @@
+"""Hard pictures made from scratch, each with the measurement that a photographer would care about.
+
+They share no code with the darkening model that training uses.
+"""
+
+import colorsys
+
+import cv2
+import numpy as np
+from skimage import data
+
+
+def noisy(levels, sigma, seed=0):
+    noise = np.random.default_rng(seed).normal(0, sigma, levels.shape)
+    return (levels + noise).round().clip(0, 255).astype(np.uint8)
+
+
+def dark_photo(divisor=7, sigma=1.0, photo=data.coffee):
+    return noisy(photo() / divisor, sigma)
+
+
+def disc(shape, y, x, radius):
+    rows, columns = np.ogrid[: shape[0], : shape[1]]
+    return np.hypot(rows - y, columns - x) <= radius
+
+
+def low_pass(values, sigma):
+    return cv2.GaussianBlur(values.astype(np.float32), (0, 0), sigma)
+
+
+def chroma(rgb):
+    return rgb - rgb.mean(axis=2, keepdims=True)
+
+
+def sky_patches(enhance):
+    """The largest bump, in levels, in a clear dusk sky over a dark street."""
+    scene = np.linspace(40, 75, 512)[:, None, None] * np.array([0.7, 0.85, 1]) * np.ones((512, 600, 3))
+    scene[330:] = data.coffee()[100:282] / 8
+    sky = enhance(noisy(scene, 0.8)).mean(axis=2)[:280]
+    return np.abs(low_pass(sky, 4) - low_pass(sky, 24))[40:-40, 40:-40].max()
+
+
+def night(enhance, ground=True):
+    """The levels of a black sky (2) and of a moon (150)."""
+    scene = np.full((400, 600, 3), 2.0)
+    if ground:
+        scene[270:] = data.coffee()[150:280] / 6
+    scene[disc(scene.shape, 90, 450, 22)] = 150
+    result = enhance(noisy(scene, 1.2))
+    return result[20:220, 20:340].mean(), result[disc(scene.shape, 90, 450, 18)].mean()
+
+
+def lamp(enhance):
+    """The change of an orange lamp's hue in degrees, and the share of its pattern's contrast that is left."""
+    scene = data.coffee() / 10
+    shade, inner = disc(scene.shape, 130, 300, 55), disc(scene.shape, 130, 300, 45)
+    pattern = np.broadcast_to(np.sin(np.arange(600) / 2.5), scene.shape[:2])
+    scene[shade] = (np.array([215, 120, 30]) * (1 + 0.12 * pattern[..., None]))[shade]
+    before = noisy(scene, 1)
+    after = enhance(before)
+    hues = [360 * colorsys.rgb_to_hsv(*picture[inner].mean(axis=0))[0] for picture in (before, after)]
+    contrasts = [np.polyfit(pattern[inner], picture[inner].mean(axis=1), 1)[0] for picture in (before, after)]
+    return abs(hues[1] - hues[0]), contrasts[1] / contrasts[0]
+
+
+def backlit(enhance):
+    """The gain of shadows under level 30, the sky's change in levels, and the share of pixels newly over 230."""
+    scene = np.linspace(190, 225, 400)[:, None, None] * np.array([0.8, 0.9, 1]) * np.ones((400, 600, 3))
+    scene[190:] = data.coffee()[120:330] / 5.5
+    scene[60:190, 90:190] = data.chelsea()[100:230, 150:250] / 6
+    before = noisy(scene, 0.8)
+    after = enhance(before)
+    shadows, sky = before.mean(axis=2) < 30, np.s_[10:150, 260:580]
+    blown = ((after.mean(axis=2) > 230) & (before.mean(axis=2) <= 230)).mean()
+    return after[shadows].mean() / before[shadows].mean(), abs(after[sky].mean() - before[sky].mean()), blown
+
+
+def _room():
+    """A dark photo with a plain grey wall in it."""
+    scene = data.astronaut() / 9
+    scene[280:, 200:] = 11
+    return scene, np.s_[310:-20, 230:-20]
+
+
+def veil(enhance):
+    """The colour cast, in levels, that black offsets of 4, 0 and 5 leave on a grey wall."""
+    scene, wall = _room()
+    return np.ptp(enhance(noisy(scene + np.array([4, 0, 5]), 1.5))[wall].mean(axis=(0, 1)))
+
+
+def blotches(enhance, size):
+    """The share of colour blotches that is left, against a plain gain to the same brightness."""
+    scene, wall = _room()
+    field = np.random.default_rng(1).normal(0, 1.2, (512 // size, 512 // size, 3))
+    before = noisy(scene + chroma(cv2.resize(field, (512, 512), interpolation=cv2.INTER_CUBIC)), 1.5)
+    spreads = [low_pass(chroma(p), 2)[wall].std(axis=(0, 1)).mean() / p[wall].mean() for p in (before, enhance(before))]
+    return spreads[1] / spreads[0]
+
+
+def banding(enhance):
+    """The share of row banding that is left."""
+    scene, wall = _room()
+    before = noisy(scene + np.random.default_rng(2).normal(0, 1, (256, 1, 1)).repeat(2, axis=0), 1.5)
+    spreads = [p[wall].mean(axis=(1, 2)).std() / p[wall].mean() for p in (before, enhance(before))]
+    return spreads[1] / spreads[0]
+
+
+def blocks(enhance):
+    """How much larger the steps are on JPEG's 8-pixel grid than off it; 1 means no blocks."""
+    _, encoded = cv2.imencode(".jpg", dark_photo(6, 0.7)[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 50])
+    result = enhance(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB)).mean(axis=2)
+    steps = np.abs(np.diff(result, axis=1)).mean(axis=0)
+    return steps[7::8].mean() / np.delete(steps, np.s_[7::8]).mean()
+
+
+def texture(enhance):
+    """The share of fine fur that is left, relative to the brightness."""
+    photo = data.chelsea()
+    result = enhance(dark_photo(5, 0.7, data.chelsea))
+    truth, found = ((p.mean(axis=2) - low_pass(p.mean(axis=2), 1.5)).ravel() / p.mean() for p in (photo, result))
+    return np.dot(found, truth) / np.dot(truth, truth)
+
+
+def _dark_photos():
+    return [dark_photo(d, 1, photo) for photo in (data.coffee, data.astronaut, data.chelsea) for d in (4, 9)]
+
+
+def shifted(enhance):
+    """The mean change of brightness, in levels, when the frame moves by 1 to 3 thumbnail pixels."""
+    changes = []
+    for photo in _dark_photos():
+        step = round(photo.shape[1] / 128)
+        width = photo.shape[1] - 3 * step
+        results = [enhance(photo[:, n * step :][:, :width])[:, (3 - n) * step : width - n * step] for n in range(4)]
+        changes += [abs(result.mean() - results[0].mean()) for result in results[1:]]
+    return np.mean(changes)
+
+
+def twice(enhance):
+    """The mean difference, in levels, between enhancing once and twice."""
+    once = [enhance(photo) for photo in _dark_photos()]
+    return np.mean([cv2.absdiff(enhance(result), result).mean() for result in once])

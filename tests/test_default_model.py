@@ -1,0 +1,118 @@
+"""What a photographer expects of the default weights. weights/README.md lists the values, and the starter's."""
+
+import numpy as np
+import pytest
+import scenes
+from helpers import gap
+from skimage import data
+
+from lle import Enhancer, match, read_picture, score
+
+
+def test_a_clear_sky_has_no_patches(compact):
+    assert scenes.sky_patches(compact) < 1.3
+
+
+@pytest.mark.parametrize("ground", [True, False])
+def test_night_stays_night(compact, ground):
+    sky, moon = scenes.night(compact, ground)
+    assert sky <= 25
+    assert 145 <= moon < 245
+
+
+def test_a_lamp_keeps_its_hue_and_detail(compact):
+    hue_change, contrast = scenes.lamp(compact)
+    assert hue_change < 5
+    assert contrast > 0.3
+
+
+def test_backlit_shadows_are_lifted_and_the_sky_is_kept(compact):
+    gain, sky_change, blown = scenes.backlit(compact)
+    assert gain >= 2.2
+    assert sky_change < 15
+    assert blown < 0.01
+
+
+@pytest.mark.parametrize("photo", [data.astronaut, data.coffee, data.camera])
+def test_a_well_lit_photo_is_left_alone(compact, photo):
+    assert score(compact(photo()), label=photo(), metrics=["psnr"])["psnr"] >= 40
+
+
+def test_the_magenta_veil_goes(compact):
+    assert scenes.veil(compact) <= 10
+
+
+@pytest.mark.parametrize("size", [8, 32, 64])
+def test_colour_blotches_go(compact, size):
+    assert scenes.blotches(compact, size) < 0.2
+
+
+def test_banding_and_blocks_go_and_texture_stays(compact):
+    assert scenes.banding(compact) < 0.3
+    assert scenes.blocks(compact) < 1.5
+    assert scenes.texture(compact) > 0.55
+
+
+def test_exposure_is_steady(compact):
+    assert scenes.shifted(compact) < 1
+    assert scenes.twice(compact) < 2
+
+
+@pytest.mark.parametrize("method", ["compact", "fast"])
+def test_safeguards(method):
+    enhance, dark = Enhancer(method), scenes.dark_photo()
+    assert enhance(np.zeros((50, 70, 3), np.uint8)).max() == 0
+    assert enhance(scenes.noisy(np.full((200, 300, 3), 2.0), 1.2)).mean() <= 25
+    grey = enhance(dark[..., [1, 1, 1]])
+    assert grey.mean() > 60
+    assert np.ptp(grey, axis=2).max() == 0
+    boxed = enhance(np.pad(dark, ((100, 100), (0, 0), (0, 0))))
+    assert abs(boxed[100:-100].mean() - enhance(dark).mean()) < 3
+    assert boxed[:80].mean() < 8
+
+
+@pytest.mark.parametrize("method", ["compact", "fast", "supervised", "gamma"])
+def test_strength(method):
+    dark = scenes.dark_photo()[:160, :200]
+    results = [Enhancer(method, strength=strength)(dark) for strength in (0, 0.5, 1, 2)]
+    assert gap(results[0], dark) == 0
+    assert (np.diff([result.mean() for result in results]) > 10).all()
+
+
+def test_the_hard_backlit_photo(shared, compact):
+    before = read_picture(shared / "data/hard/backlit.jpg").colour
+    after, level = compact(before), before.mean(axis=2)
+    assert after[level < 30].mean() >= 2.2 * before[level < 30].mean()
+    assert abs(after[level > 130].mean() - before[level > 130].mean()) < 15
+
+
+def results_on(folder, enhance):
+    for dark, label in zip(*(sorted((folder / side).iterdir()) for side in ("low", "high")), strict=True):
+        yield enhance(read_picture(dark).colour), read_picture(label).colour
+
+
+@pytest.mark.parametrize(
+    ("method", "folder", "psnr", "ssim"),
+    [
+        ("compact", "lol/test", 22.4, 0.83),
+        ("compact", "fivek", 19.2, 0.75),
+        ("unsupervised", "lol/test", 18.5, 0.65),
+        ("unsupervised", "fivek", 17.5, 0.7),
+    ],
+)
+def test_floors(shared, method, folder, psnr, ssim):
+    results = results_on(shared / "data" / folder, Enhancer(method))
+    means = np.mean([list(score(out, label=label, metrics=["psnr", "ssim"]).values()) for out, label in results], 0)
+    assert means[0] >= psnr
+    assert means[1] >= ssim
+
+
+def test_match_rate_floor(shared, compact):
+    assert np.mean([match(*pair).match_rate for pair in results_on(shared / "data/lol/test", compact)]) >= 0.47
+
+
+def test_well_lit_floor(shared, compact):
+    photos = [read_picture(path).colour for path in (shared / "data/well_lit").iterdir()]
+    scores = [score(compact(photo), label=photo, metrics=["psnr"])["psnr"] for photo in photos]
+    assert np.median(scores) >= 40
+    assert min(scores) >= 25
