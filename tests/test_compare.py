@@ -27,7 +27,7 @@ def folders(pairs, here):
 
 
 def read(name):
-    return pd.read_csv(Path("report", name), float_precision="round_trip")
+    return pd.read_csv(Path("report", name))
 
 
 def test_every_method_in_the_paper_s_order(lle, pairs, here):

@@ -56,7 +56,7 @@ def test_a_run_learns_and_leaves_its_folder(lle, refused, folders, quick, pairs)
     assert wanted <= set(names_in("run")) and "held out" in result.out
     log = pd.read_csv("run/log.csv")
     assert list(log["step"]) == list(range(1, 41))
-    assert list(log["stage"].unique()) == ["guide", "restore", "adversarial"]
+    assert list(log["stage"].unique()) == ["guide", "meter", "restore", "adversarial"]
     assert str(pairs).encode() not in Path("run/weights.safetensors").read_bytes()
     lle("enhance", pairs / "low/0.png", "-o", "a.png", "--weights", "run/weights.safetensors")
     before, after = (
@@ -81,8 +81,8 @@ def test_a_run_learns_and_leaves_its_folder(lle, refused, folders, quick, pairs)
     ],
     ids=" ".join,
 )
-def test_every_recipe_moves_its_weights_and_gives_usable_ones(lle, folders, quick, pairs, more):
-    lle("train", *folders, *quick, "--steps", "3", *more)
+def test_every_recipe_steps_its_optimisers_and_gives_usable_weights(lle, folders, quick, pairs, more):
+    lle("train", *folders, *quick, "--steps", "4", *more)
     state = torch.load("run/checkpoint.pt", weights_only=True)
     assert all(optimiser["state"] for optimiser in state["optimisers"])
     assert np.isfinite(pd.read_csv("run/log.csv")["generator"]).all()
@@ -111,7 +111,7 @@ def test_the_paper_s_recipe():
 
 
 @given(
-    st.sampled_from(["compact", "unsupervised", *LEARNED]), st.sampled_from(["default", "paper"]), st.integers(3, 999)
+    st.sampled_from(["compact", "unsupervised", *LEARNED]), st.sampled_from(["default", "paper"]), st.integers(1, 999)
 )
 def test_recipes_are_plain_data_and_share_out_their_steps(method, name, steps):
     recipe = choose_recipe(TrainingOptions(method=method, recipe=name), None).sized(100, steps, 1)
@@ -197,7 +197,6 @@ def test_bad_data_is_named_before_the_first_step(refused, pairs, quick):
         (["--recipe", "best"], "unknown recipe"),
         (["--stage", "polish"], "unknown stage"),
         (["--init", "supervised", "--shape", "compact"], "another shape"),
-        (["--steps", "2"], "at least 3 steps"),
         (["--features", "absent"], "neither"),
     ],
 )

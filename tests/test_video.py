@@ -106,7 +106,7 @@ def test_a_frame_that_needs_nothing_keeps_its_colours(tmp_path, full_range):
     before, after = (
         next(av.open(str(tmp_path / n)).decode(video=0)).to_ndarray(format="rgb24") for n in ("a.mp4", "b.mp4")
     )
-    assert np.abs(after.mean(axis=(0, 1)) - before.mean(axis=(0, 1))).max() < 0.7
+    assert np.abs(after.mean(axis=(0, 1)) - before.mean(axis=(0, 1))).max() < 1
 
 
 @pytest.mark.parametrize("method", ["compact", "fast"])

@@ -21,12 +21,13 @@ FONT = Path(matplotlib.get_data_path()) / "fonts" / "ttf" / "DejaVuSans.ttf"
 
 
 def busiest_square(rgb: Pixels) -> tuple[slice, slice]:
-    """Where a zoom shows the most: the strongest detail, away from the corner that the inset covers."""
+    """Where a zoom shows the most: the strongest detail, away from the edges and from the inset's corner."""
     height, width = rgb.shape[:2]
     side = max(1, round(ZOOM_SHARE * min(height, width)))
     small = np.sqrt(resized(rgb, 128, 128).mean(axis=2, dtype=np.float32))
     detail = cv2.blur(np.abs(cv2.Laplacian(small, cv2.CV_32F)), (13, 13))
-    detail[52:, 52:] = -1
+    detail[52:, 52:] = 0
+    detail = np.pad(detail[8:-8, 8:-8], 8)
     row, column = np.unravel_index(detail.argmax(), detail.shape)
     top, left = (int(np.clip(at * n / 128 - side / 2, 0, n - side)) for at, n in ((row, height), (column, width)))
     return slice(top, top + side), slice(left, left + side)

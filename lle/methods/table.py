@@ -58,10 +58,10 @@ _ROWS = (
     _classical("clahe", "CLAHE", "Zuiderveld 1994"),
     _classical("msrcr", "MSRCR", "Jobson et al. 1997"),
     _classical("gamma", "Gamma", "gamma 2.2"),
-    _ours("supervised", "Ours (Supervised)", "the LSGAN, with pairs", 0, "supervised"),
-    _ours("unsupervised", "Ours (Unsupervised)", "the LSGAN, without pairs", 0, "unsupervised"),
-    _ours("compact", "Ours (Compact)", "the default LSGAN", 0, "compact"),
-    _ours("fast", "Ours (Fast)", "its tone curve alone", 0, "compact"),
+    _ours("supervised", "Ours (Supervised)", "the LSGAN, with pairs", 1_160_778, "supervised"),
+    _ours("unsupervised", "Ours (Unsupervised)", "the LSGAN, without pairs", 942_198, "unsupervised"),
+    _ours("compact", "Ours (Compact)", "the default LSGAN", 942_198, "compact"),
+    _ours("fast", "Ours (Fast)", "its tone curve alone", 451_882, "compact"),
 )
 METHODS = {row.name: row for row in _ROWS}
 ALIASES = {"sire": "srie", "zerodce": "zero-dce", "zero_dce": "zero-dce", "lsgan": "compact"}

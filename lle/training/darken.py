@@ -1,7 +1,7 @@
 """Making a dark picture and its label from one well-lit photo."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.random import Generator
 from lle.pixels import Pixels, linear_to_srgb, peak, srgb_to_linear, to_depth, to_float
 from lle.training.sensor import LEVEL, add_faults, add_grain, log_uniform, smooth_noise
 
-ALREADY_FINE = 0.24  # share of samples whose input is the label, so that a good picture is left alone
+ALREADY_FINE = 0.28  # share of samples whose input is the label, so that a good picture is left alone
 LOWEST_KEY = 0.23  # mean of a photo that is dark by intent: its highlights are where they belong
 LAMP_COLOURS = ((1, 0.55, 0.12), (1, 0.8, 0.5), (1, 1, 1), (1, 1, 0.95), (0.75, 0.88, 1), (1, 0.2, 0.12), (0.2, 1, 0.5))
 
@@ -29,7 +29,7 @@ def darken(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
         clean = clean * np.array(LAMP_COLOURS[rng.integers(len(LAMP_COLOURS))], np.float32)
     scene = kind(rng, clean)
     label = to_depth(scene.label, np.uint8)
-    if rng.random() < ALREADY_FINE:
+    if rng.random() < ALREADY_FINE / (3 if kind is night else 1):  # a night shot is seldom bright enough
         dark, label = as_input(rng, label)
     else:
         dark = add_faults(rng, add_grain(rng, scene.dark, scene.stops))
@@ -83,27 +83,30 @@ def backlit(rng: Generator, photo: Pixels) -> Scene:
 
 def night(rng: Generator, photo: Pixels) -> Scene:
     """Part of the scene, or all of it, holds no light and stays dark."""
-    share = 2.0 if rng.random() < 0.17 else rng.uniform(0.25, 0.9)
+    share = 2.0 if rng.random() < 0.12 else rng.uniform(0.3, 0.93)
     sky = _sky_mask(rng, photo, share, horizon=rng.random() < 0.6)
     if rng.random() < 0.25:  # light that falls off, not an edge
         sky = np.atleast_3d(cv2.GaussianBlur(sky, (0, 0), len(photo) * rng.uniform(0.01, 0.04)))
     level = log_uniform(rng, 0.6, 9) * LEVEL
     black = _sky(rng, photo, level) if rng.random() < 0.4 else np.full_like(photo, level)
-    stops, lit = rng.uniform(1.8, 5.5), photo * rng.uniform(0.65, 0.9)
+    if rng.random() < 0.6:  # stray light, and traces of what stands in the dark
+        traces = _mix(np.float32(1), photo * 2.2, np.float32(rng.uniform(0, 0.7)))
+        black = black * traces * np.exp(rng.uniform(0, 0.5) * smooth_noise(rng, photo, len(photo) / rng.uniform(2, 6)))
+    stops, lit = rng.uniform(1.8, 6), photo * rng.uniform(0.6, 0.9)
     dark = _mix(_underexpose(rng, lit, stops), black, sky)
-    scene = Scene(dark, _mix(lit, black * 1.6, sky), rng.uniform(stops, 7.5))
-    return _with_lamps(rng, scene) if rng.random() < 0.7 else scene
+    scene = Scene(dark, _mix(lit, black * min(1.5 + level / LEVEL / 3, 3.5), sky), rng.uniform(stops, 7.5))
+    return _with_lamps(rng, scene) if rng.random() < 0.6 else scene
 
 
 KINDS: dict[Callable[[Generator, Pixels], Scene], float] = {
     low_light: 0.3,
     underexposed: 0.28,
-    backlit: 0.18,
-    night: 0.24,
+    backlit: 0.14,
+    night: 0.28,
 }
 
 
-def _mix(first: Pixels, second: Pixels, share: Pixels) -> Pixels:
+def _mix(first: Any, second: Pixels, share: Any) -> Pixels:
     return first + (second - first) * share
 
 

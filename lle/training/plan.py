@@ -7,8 +7,6 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from torch import Tensor, nn
 
-from lle.errors import LleError
-
 Terms = dict[str, Tensor]
 # Points of (share of the stage, share of the peak rate), joined by straight lines.
 Schedule = tuple[tuple[float, float], ...]
@@ -101,8 +99,8 @@ class Recipe:
         """With a number of steps in every stage. `steps` is a new total, shared in the same proportions."""
         own = [s.steps or s.epochs * math.ceil(pictures / (s.batch_size * processes)) for s in self.stages]
         total = steps or sum(own)
-        if total < len(own):
-            raise LleError(f"this recipe has {len(own)} stages, so it needs at least {len(own)} steps")
+        if total < len(own):  # a smoke test, too short for a step of each stage
+            return replace(self, stages=self.stages[-total:]).sized(pictures, total, processes)
         shares = [max(1, count * total // sum(own)) for count in own]
         shares[shares.index(max(shares))] += total - sum(shares)
         return replace(self, stages=tuple(replace(s, steps=n, epochs=0) for s, n in zip(self.stages, shares)))

@@ -61,7 +61,7 @@ class RunFolder:
             state = torch.load(path, map_location="cpu", weights_only=True)
             if not state["step"]:
                 return state, []
-            rows = pd.read_csv(self.path / "log.csv", float_precision="round_trip").head(state["step"])
+            rows = pd.read_csv(self.path / "log.csv").head(state["step"])
         except Exception as error:  # the unpickler refuses code and damage in many ways
             raise LleError(f"cannot resume from {path}: it or log.csv is missing or damaged") from error
         return state, [{str(k): v for k, v in row.items() if pd.notna(v)} for row in rows.to_dict("records")]

@@ -18,6 +18,8 @@ class SCI(Network):
         self.block = nn.Sequential(conv(3, 3), nn.BatchNorm2d(3), relu())
         self.last = conv(3, 3)
         initialise(self, small_normal)
+        # The loss says little about brightness: from the published bias of 0, short runs end far too dark.
+        nn.init.constant_(self.last.get_parameter("bias"), -3)
 
     @classmethod
     def official_names(cls) -> dict[str, str]:

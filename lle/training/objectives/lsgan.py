@@ -18,7 +18,7 @@ from lle.training.plan import Batch, Loss, Terms
 PAPER_LAYERS = ((1, 1), (2, 1), (3, 1), (4, 1))
 NEEDS_LIFT = 0.006  # a label less than this above its input means: leave the picture alone
 HIGHLIGHT = 0.88
-RANK_SHARE = 0.6
+VERY_DARK = 0.13  # a brighter input was metered by the camera, so its level says little about the scene
 
 
 @dataclass(frozen=True)
@@ -138,9 +138,11 @@ def _tone_error(lifted: Tensor, label: Tensor) -> Tensor:
 
 
 def _by_rank(current: Tensor, pool: Tensor) -> Tensor:
-    """The pool's brightness, handed out in order: a darker input is more likely of a darker scene."""
-    ranked = pool.sort(dim=0).values.gather(0, current.argsort(dim=0).argsort(dim=0))
-    return torch.lerp(pool.mean(), ranked, RANK_SHARE).maximum(current)
+    """The pool's mean brightness. Among very dark inputs it is handed out in order: darker input, darker scene."""
+    very_dark = current < VERY_DARK
+    place = (current.argsort(dim=0).argsort(dim=0) + 0.5) / very_dark.sum().clamp(min=1)
+    ranked = pool.quantile(place.clamp(max=1).flatten()).view_as(current)
+    return torch.where(very_dark, ranked, pool.mean()).maximum(current)
 
 
 def _pool_error(lifted: Tensor, pool: Tensor, dark: Tensor) -> Tensor:
@@ -153,9 +155,10 @@ def _pool_error(lifted: Tensor, pool: Tensor, dark: Tensor) -> Tensor:
 
 def _denoising_terms(output: Tensor, lifted: Tensor, dark: Tensor) -> Terms:
     """Total-variation denoising. Noise grows with the gain, and colour noise is the least wanted."""
-    gain = (mean_of(lifted) / (mean_of(dark) + 0.01)).flatten()
+    noisiness = (mean_of(lifted) / (mean_of(dark) + 0.01) - 1).clamp(0, 10) / 10
+    muted = lifted - 0.35 * noisiness * _chroma(lifted)  # clipping at black exaggerates colour
     variation = total_variation(output.mean(1, keepdim=True)) + 2.5 * total_variation(_chroma(output))
-    return {"fidelity": F.mse_loss(output, lifted), "tv": ((gain - 1).clamp(0, 10) / 5 * variation).mean()}
+    return {"fidelity": F.mse_loss(output, muted), "tv": (noisiness.flatten() * variation).mean()}
 
 
 def _chroma(image: Tensor) -> Tensor:

@@ -69,4 +69,4 @@ def _roughness(illumination: Tensor, view: Tensor) -> Tensor:
 _OPTIMISER = Optimiser(("network", "calibrator"), 3e-4, decay=3e-4, clip=5)
 _STAGE = Stage("illumination", "dark", CalibratedLoss(), (_OPTIMISER,), 1, crop=None, epochs=1000, resize=(600, 400))
 PAPER = Recipe("paper", "sci", (_STAGE,))
-DEFAULT = PAPER.on_a_budget({"steps": 3000, "batch_size": 1, "crop": 64, "rate": 2e-3})
+DEFAULT = PAPER.on_a_budget({"steps": 1500, "batch_size": 6, "crop": 32, "rate": 1e-3})

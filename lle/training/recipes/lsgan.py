@@ -9,7 +9,8 @@ from lle.training.plan import THUMBNAILS_ONLY, WARM_THEN_FADE, Optimiser, Recipe
 
 adamw = partial(Optimiser, betas=(0.9, 0.99), decay=0.02, decoupled=True, clip=1.0, schedule=WARM_THEN_FADE)
 DISCRIMINATOR = adamw(("discriminator",), 2e-4, betas=(0.5, 0.99))
-U_NET = ("network.backbone", "network.guide.gates")
+METER = adamw(("network.guide.meter",), 3e-3)
+U_NET: tuple[str, ...] = ("network.backbone", "network.guide.gates")
 
 
 def paper(settings: GeneratorSettings, paired: bool) -> Recipe:
@@ -22,34 +23,25 @@ def paper(settings: GeneratorSettings, paired: bool) -> Recipe:
 
 
 def supervised(settings: GeneratorSettings, fine_tune: bool) -> Recipe:
-    """The guide on thumbnails, the U-Net on crops, then the U-Net against the discriminator."""
-    rate = 4e-4 if fine_tune else 2e-3
+    """The guide and its meter on thumbnails, the U-Net on crops, then the U-Net against the discriminator."""
+    rate = 4e-4 if fine_tune else 1e-3
     restoring = GanLoss(True, pixel=1, ssim=0.35, colour=0.5)
     contesting = replace(restoring, perceptual=0.01, adversarial=0.002, tv=0.002, judged=4, judged_side=64)
     stage = partial(Stage, data="paired", vary=True, frozen_norm=fine_tune)
+    thumbnails = partial(stage, loss=GanLoss(True, exposure=1), crop=THUMBNAILS_ONLY)
+    crops = partial(stage, batch_size=6, crop=144)
+    stages, trained = [], U_NET
     if settings.curve == "none":  # the attention maps can only learn through the U-Net
-        trained, first = ("network",), ()
-        contesting = replace(contesting, attention_map=0.002)
+        trained, contesting = ("network",), replace(contesting, attention_map=0.002)
     else:
-        meter = (adamw(("network.guide.meter",), 4e-3),) if settings.curve == "metered" else ()
-        guide = (*meter, adamw(("network.guide",), rate * 0.75))
-        loss = GanLoss(True, exposure=1)
-        trained = U_NET  # type: ignore[assignment]
-        first = (stage("guide", loss=loss, optimisers=guide, batch_size=16, crop=THUMBNAILS_ONLY, steps=3600),)  # type: ignore[assignment]
-    stages = (
-        *first,
-        stage("restore", loss=restoring, optimisers=(adamw(trained, rate),), batch_size=6, crop=144, steps=9000),
-        stage(
-            "adversarial",
-            loss=contesting,
-            optimisers=(adamw(trained, 5e-5), DISCRIMINATOR),
-            batch_size=6,
-            crop=144,
-            steps=500,
-            frozen_norm=True,
-        ),
-    )
-    return Recipe("default", "compact", stages, asdict(settings), average=0.995)
+        guide = _guide_optimisers(settings, rate)
+        stages.append(thumbnails("guide", optimisers=guide, batch_size=16, steps=1000))
+        if settings.curve == "metered":  # alone, it learns from three times as many pictures a second
+            stages.append(thumbnails("meter", optimisers=(METER,), batch_size=32, steps=2000))
+    stages.append(crops("restore", loss=restoring, optimisers=(adamw(trained, rate),), steps=9000))
+    rivals = (adamw(trained, 5e-5), DISCRIMINATOR)
+    stages.append(crops("adversarial", loss=contesting, optimisers=rivals, steps=400, frozen_norm=True))
+    return Recipe("default", "compact", tuple(stages), asdict(settings), average=0.995)
 
 
 def unsupervised(settings: GeneratorSettings, fine_tune: bool) -> Recipe:
@@ -58,19 +50,24 @@ def unsupervised(settings: GeneratorSettings, fine_tune: bool) -> Recipe:
     stage = partial(Stage, data="unpaired", vary=True, frozen_norm=fine_tune, batch_size=4, crop=96)
     has_curve = settings.curve != "none"
     trained = U_NET if has_curve else ("network",)
-    denoising = GanLoss(False, fidelity=10, tv=0.8, pool=0 if has_curve else 1)
+    denoising = GanLoss(False, fidelity=10, tv=1.3, pool=0 if has_curve else 1)
     contesting = replace(denoising, perceptual=0.01, adversarial=0.005, judged=4, judged_side=64)
     guide = stage(
         "guide",
         loss=GanLoss(False, pool=1, attention_map=0.001, judged=2),
-        optimisers=(adamw(("network.guide",), rate / 2),),
+        optimisers=_guide_optimisers(settings, rate),
         batch_size=16,
         crop=THUMBNAILS_ONLY,
-        steps=300,
+        steps=500,
     )
     stages = (
         *([guide] if has_curve else []),
-        stage("denoise", loss=denoising, optimisers=(adamw(trained, rate),), steps=2000),
-        stage("adversarial", loss=contesting, optimisers=(adamw(trained, 1e-4), DISCRIMINATOR), steps=300),
+        stage("denoise", loss=denoising, optimisers=(adamw(trained, rate),), steps=1500),
+        stage("adversarial", loss=contesting, optimisers=(adamw(trained, 1e-4), DISCRIMINATOR), steps=200),
     )
     return Recipe("default", "compact", stages, asdict(settings), average=0.99)
+
+
+def _guide_optimisers(settings: GeneratorSettings, rate: float) -> tuple[Optimiser, ...]:
+    convolutions = adamw(("network.guide",), rate / 2)
+    return (METER, convolutions) if settings.curve == "metered" else (convolutions,)
