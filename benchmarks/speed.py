@@ -17,7 +17,7 @@ from skimage import data as samples
 from threadpoolctl import threadpool_limits
 from timing import lle, python, race, show
 
-from lle import Enhancer, Picture, read_picture, score, write_picture
+from lle import Enhancer, Picture, score, write_picture
 from lle.checkpoints import Checkpoint, save_checkpoint
 from lle.devices import choose_device
 from lle.methods.networks import network_class

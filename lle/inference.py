@@ -27,6 +27,8 @@ class NetworkMethod:
         self.device_name = str(device)
         self.takes_strength = network.takes_strength
         self.tile_pixels = network.cpu_tile_pixels if device.type == "cpu" else GPU_TILE_PIXELS
+        # Once it has freed a block this large, glibc keeps smaller ones and stops faulting them in for every layer.
+        np.empty(31 << 20, np.uint8)
 
     @torch.inference_mode()
     def analyse(self, rgb: Pixels) -> tuple[Guide, Any]:

@@ -6,18 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from lle.errors import LleError
+from lle.errors import LleError, some_of
 from lle.files import protect_inputs
 from lle.matching import draw, find_features, match_features
 from lle.media.folders import find_partners, list_pictures
-from lle.media.formats import FORMAT_OF_SUFFIX, STILL_SUFFIXES
-from lle.media.picture import Picture
+from lle.media.formats import FOREIGN_SUFFIXES, FORMAT_OF_SUFFIX, STILL_SUFFIXES, is_video
+from lle.media.picture import Metadata, Picture
 from lle.media.read import read_picture
 from lle.media.write import write_picture
 from lle.metrics import Metric, Scores, measure
 from lle.parallel import CORES, map_ahead
 from lle.pixels import Pixels
 
+DRAWING_MARK = b'<x:xmpmeta xmlns:x="adobe:ns:meta/" x:xmptk="lle match"/>'  # only such files are drawn over
 MOST_WORKERS = 32
 MOST_MATCHING_WORKERS = 8  # each may need a gigabyte, and SIFT spreads over further cores itself
 
@@ -89,7 +90,7 @@ def match_files(subjects: Sequence[Subject], plot: Path | None = None) -> Iterat
         first, second = (find_features(read_picture(path).rgb8()) for path in subject.paths)
         result = match_features(first, second)
         if plot:
-            write_picture(drawings[subject], Picture(draw(result)))
+            write_picture(drawings[subject], Picture(draw(result), metadata=Metadata(xmp=DRAWING_MARK)))
         return Matched(subject, result.row(), min(first.scale, second.scale) < 1)
 
     return map_ahead(match, subjects, min(CORES, MOST_MATCHING_WORKERS), spare=MOST_WORKERS)
@@ -100,18 +101,26 @@ def check_reports(subjects: Sequence[Subject], *reports: Path | None) -> None:
     named = [path for path in reports if path]
     protect_inputs(named, (path for subject in subjects for path in subject.paths))
     for path in named:
-        if path.is_dir() or path.suffix.lower() in STILL_SUFFIXES:
-            raise LleError(f"{path} is a folder or a picture; name a file such as scores.csv")
+        if path.is_dir() or path.suffix.lower() in STILL_SUFFIXES or is_video(path):
+            raise LleError(f"{path} is a folder, a picture or a video; name a file such as scores.csv")
+    if len({path.resolve() for path in named}) < len(named):
+        raise LleError(f"{named[0]} cannot hold both tables")
 
 
 def _drawing_paths(subjects: Sequence[Subject], plot: Path) -> dict[Subject, Path]:
+    if plot.suffix.lower() in FOREIGN_SUFFIXES:
+        raise LleError(f"cannot draw to {plot}; use .png or .jpg")
     if plot.suffix.lower() not in FORMAT_OF_SUFFIX or plot.is_dir():
+        if any(path.parent.resolve() == plot.resolve() for subject in subjects for path in subject.paths):
+            raise LleError(f"{plot} holds inputs; give the drawings a folder of their own")
         drawings = {subject: plot / f"{subject.name}.matches.png" for subject in subjects}
     elif len(subjects) == 1:
         drawings = {subjects[0]: plot}
     else:
         raise LleError(f"--plot {plot} names one file, but there are {len(subjects)} pairs; give a folder")
     protect_inputs(drawings.values(), (path for subject in subjects for path in subject.paths))
+    if others := [path for path in drawings.values() if path.exists() and DRAWING_MARK not in path.read_bytes()]:
+        raise LleError(f"{some_of(others)} would be replaced, but is no drawing of matches; choose another name")
     return drawings
 
 

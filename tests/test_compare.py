@@ -173,3 +173,10 @@ def test_the_slider_in_a_browser(lle, folders):
                 shot, split = load("shot.png")[..., :3], 104 + offset
                 assert abs(shot[5:-5, 5 : split - 12].mean() - before[5:-5, 5 : split - 12].mean()) < 3
                 assert abs(shot[5:-5, split + 12 : -5].mean() - after[5:-5, split + 12 : -5].mean()) < 3
+
+
+def test_a_mean_over_fewer_pictures_cannot_win(lle, folders):
+    shutil.copytree("high", "gaps")
+    save(Path("gaps", NAMES[0]), load(Path("high", NAMES[0])) * 0)
+    result = lle(*folders, "-m", "gamma", "--results", "gaps=gaps", "--metric", "psnr_matched_brightness")
+    assert "inf (2/3)" in result.out and "| Gamma | **" in Path("report/tables.md").read_text()

@@ -225,3 +225,12 @@ def test_only_networks_load_torch(dark):
         assert "torch" not in modules_loaded_by(*command)
     assert "torch" not in modules_loaded_by("enhance", picture, "-o", "lime", "-m", "lime")
     assert "torch" in modules_loaded_by("enhance", picture, "-o", "fast", "-m", "fast")
+
+
+def test_a_new_namesake_is_not_skipped_for_the_other_s_result(lle, here):
+    command = ["enhance", "dark", "-o", "out", "-m", "gamma", "--format", "png", "--skip-existing"]
+    save("dark/a.jpg", DARK)
+    lle(*command)
+    save("dark/a.png", DARK[:7])
+    assert "skipped" not in lle(*command).out
+    assert len(load("out/a.png.png")) == 7

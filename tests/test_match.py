@@ -53,3 +53,5 @@ def test_one_pair_with_downscaling_stated(lle, refused, here, monkeypatch):
     assert "downscaled" in lle("match", *files, "--plot", "m.png").err
     assert load("m.png").shape == (256, 512, 3)
     assert "never overwritten" in refused("match", *files, "--plot", "b.png")
+    assert "no drawing" in refused("match", *files, "--plot", save("holiday.png", PHOTO))
+    lle("match", *files, "--plot", "m.png")

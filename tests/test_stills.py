@@ -221,3 +221,31 @@ def test_thumbnails_and_gain_maps_are_dropped(lle, shared, tmp_path, name, stren
     lle("enhance", shared / "files/mpo" / name, "-o", tmp_path / "a.jpg", "-m", "gamma", "--strength", strength)
     content = (tmp_path / "a.jpg").read_bytes()
     assert content.count(b"\xff\xd8\xff") == 1 and b"hdrgm:Version" not in content
+
+
+def test_names_and_keywords_survive_tiff(tmp_path):
+    exif, iptc = Image.Exif(), b"\x1c\x02\x19\0\x07evening"
+    exif[Tag.Copyright] = "© Zoë 夜".encode()
+    tags = [
+        (Tag.IPTCNAA, "I", 3, tuple(np.frombuffer(iptc, "<u4").tolist())),
+        (Tag.Copyright, "s", 0, exif[Tag.Copyright]),
+    ]
+    tifffile.imwrite(tmp_path / "0.tif", DARK, extratags=tags)
+    for source, target in (("0.tif", "1.jpg"), ("1.jpg", "2.tif"), ("2.tif", "3.tif")):
+        Enhancer("gamma").enhance_file(tmp_path / source, tmp_path / target)
+        assert all(text in (tmp_path / target).read_bytes() for text in (exif[Tag.Copyright], iptc))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "options"),
+    [
+        ("H", {"photometric": "rgb", "planarconfig": "separate", "tile": (16, 16)}),
+        ("H", {"photometric": "minisblack", "planarconfig": "separate"}),
+        ("b", {"photometric": "rgb", "planarconfig": "separate"}),
+        ("d", {"photometric": "rgb", "planarconfig": "separate"}),
+    ],
+)
+def test_tiff_layouts_that_decoders_misread_are_refused(tmp_path, dtype, options):
+    tifffile.imwrite(tmp_path / "a.tif", np.ones((3, 32, 32), dtype), **options)
+    with pytest.raises(LleError, match="must"):
+        read_picture(tmp_path / "a.tif")

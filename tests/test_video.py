@@ -148,3 +148,20 @@ def test_an_iphone_clip(lle, shared, tmp_path):
     assert b"+51.5334" in (tmp_path / "a.mov").read_bytes()
     lle("enhance", source, "-o", tmp_path / "b.mov", "-m", "fast", "--strip-metadata")
     assert b"+51.5334" not in (tmp_path / "b.mov").read_bytes()
+    lle("enhance", source, "-o", tmp_path / "c.mov", "--strength", "0")
+    assert (brightness(tmp_path / "c.mov")[:4] == brightness(source)).all()
+    assert all(b"hvc1" in (tmp_path / name).read_bytes() for name in ("a.mov", "c.mov"))
+
+
+def test_a_drone_s_log_is_stripped_and_a_late_start_is_no_damage(lle, here):
+    write_clip("plain.mkv", [SCENE // 6] * 3, times=[5000, 5040, 5080])
+    Path("log.srt").write_text("1\n00:00:05,000 --> 00:00:05,100\nGPS (8.6499, 50.1234)\n\n")
+    with av.open("plain.mkv") as video, av.open("log.srt") as log, av.open("drone.mkv", "w") as drone:
+        for file, stream in [(file, drone.add_stream_from_template(file.streams[0])) for file in (video, log)]:
+            for packet in (packet for packet in file.demux() if packet.size):
+                packet.stream = stream
+                drone.mux(packet)
+    for name, more in (("kept.mkv", []), ("bare.mkv", ["--strip-metadata"])):
+        lle("enhance", "drone.mkv", "-o", name, "-m", "gamma", *more)
+        assert (b"8.6499" in Path(name).read_bytes()) == (not more)
+        assert describe(name)["times"] == [5, 5.04, 5.08]

@@ -47,7 +47,8 @@ class Entry:
 
 def choose_entries(methods: Sequence[str], weights: Sequence[str], results: Sequence[str]) -> list[Entry]:
     """All methods unless some are named, in the paper's order; then the user's own rows."""
-    named = [part.strip() for text in methods if "=" not in text for part in text.split(",") if part.strip()]
+    methods = [part for text in methods for part in _split_list(text)]
+    named = [text.strip() for text in methods if "=" not in text and text.strip()]
     files = [_assignment(text, "FILE") for text in (*(text for text in methods if "=" in text), *weights)]
     own = [Entry(name, weights=path, asked_for=True) for name, path in files if not _is_method(name)]
     given = {method_info(name).name: path for name, path in files if _is_method(name)}
@@ -68,6 +69,12 @@ def choose_entries(methods: Sequence[str], weights: Sequence[str], results: Sequ
         if count > 1:
             raise LleError(f"two rows would be called {name!r}; choose another name")
     return entries
+
+
+def _split_list(text: str) -> list[str]:
+    """At commas, but for those within a NAME=FILE."""
+    first, comma, rest = text.partition(",")
+    return [first, *_split_list(rest)] if comma and ("=" not in text or _is_method(first)) else [text]
 
 
 def _is_method(name: str) -> bool:

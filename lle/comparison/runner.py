@@ -70,13 +70,13 @@ class Comparison:
                     results.append(result)
                     yield entry, 1
                 self.results[entry.label] = results
+                self.folder.forget_others(entry.folder, [subject.name for subject in self.subjects])
             except Exception as error:  # whatever breaks one method, the others go on
                 if entry.is_baseline:
                     raise
                 lacks_weights = entry.method and not entry.weights and not METHODS[entry.method].is_ready
                 entry.problem, entry.failed = reason(error), entry.asked_for or not lacks_weights
                 yield entry, len(self.subjects) - len(results)
-            self.folder.forget_others(entry.folder, [subject.name for subject in self.subjects[: len(results)]])
 
     def _results_of(self, entry: Entry) -> Iterator[Record]:
         enhancer = Enhancer(entry.method, entry.weights, device=self.device) if entry.runs else None

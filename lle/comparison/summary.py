@@ -64,7 +64,10 @@ class Table:
         parts = []
         if any(row.entry.note == RETRAINED for row in self.rows):
             parts.append(f"{RETRAINED_MARK} Retrained by lle, not the authors' weights.")
-        if self.differences:
+        cells = [cell for row in self.rows for cell in row.cells]
+        if any(cell.text.endswith(")") for cell in cells):
+            parts.append("(n/m) The score is defined for only n of the m pictures.")
+        if any(cell.tied for cell in cells):
             parts.append(f"{TIE} The paired {CONFIDENCE:.0%} interval of its distance from the best includes zero.")
         return " ".join(parts)
 
@@ -112,8 +115,10 @@ def values_of(comparison: Comparison, entry: Entry, key: str) -> list[float]:
 def _cells(comparison: Comparison, entries: list[Entry], column: Column, table: Table) -> list[Cell]:
     values = {entry.label: values_of(comparison, entry, column.key) for entry in entries}
     means = {label: defined_mean(own)[0] for label, own in values.items()}
-    ranked = column.lower_is_better is not None
-    rivals = [e.label for e in entries if ranked and not e.is_baseline and not math.isnan(means[e.label])]
+    counts = {label: defined_mean(own)[1] for label, own in values.items()}
+    most = max((counts[entry.label] for entry in entries if not entry.is_baseline), default=0)
+    ranked = column.lower_is_better is not None and most > 0
+    rivals = [e.label for e in entries if ranked and not e.is_baseline and counts[e.label] == most]
     best = (min if column.lower_is_better else max)(rivals, key=means.__getitem__, default="")
     cells = []
     for label, mean in means.items():
@@ -123,5 +128,6 @@ def _cells(comparison: Comparison, entries: list[Entry], column: Column, table: 
             tied = low <= 0 <= high and not is_best
             interval = {"Difference": gap, "Low": low, "High": high, "Pictures": count}
             table.differences.append({"Metric": column.title, "Method": label, "Best": best} | interval)
-        cells.append(Cell(mean, "" if math.isnan(mean) else format(mean, column.style), is_best, tied))
+        covered = f" ({counts[label]}/{len(values[label])})" * (counts[label] < len(values[label]))
+        cells.append(Cell(mean, format(mean, column.style) + covered if counts[label] else "", is_best, tied))
     return cells

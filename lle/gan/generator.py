@@ -21,7 +21,7 @@ BRIGHTEST_GOAL = 0.92
 
 class Generator(Network):
     name = "lsgan"
-    cpu_tile_pixels = 768 * 768
+    cpu_tile_pixels = 1024 * 1024
 
     def __init__(self, settings: GeneratorSettings) -> None:
         super().__init__()

@@ -37,7 +37,7 @@ def upright(pixels: Pixels, orientation: object) -> Pixels:
 
 def refreshed_exif(exif: bytes | None, width: int, height: int) -> bytes | None:
     """Orientation 1, the upright size and no thumbnail. Patched in place, so that maker notes keep their offsets."""
-    if not exif:
+    if not exif or not exif.removeprefix(PREFIX).startswith((b"II*\0", b"MM\0*")):
         return None
     block = _Block(exif.removeprefix(PREFIX))
     with suppress(struct.error):  # damaged EXIF is kept as far as it could be mended
@@ -57,13 +57,18 @@ def refreshed_exif(exif: bytes | None, width: int, height: int) -> bytes | None:
 def descriptive_exif(tags: Image.Exif) -> Image.Exif:
     """The part of `tags` that can move between a TIFF directory and an EXIF block."""
     kept = Image.Exif()
-    kept.update({tag: tags[tag] for tag in DESCRIPTIVE if tag in tags})
+    kept.update({tag: _as_stored(tags[tag]) for tag in DESCRIPTIVE if tag in tags})
     for directory in (ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo):
-        entries = dict(tags.get_ifd(directory)) if directory in tags else {}
+        entries = {tag: _as_stored(value) for tag, value in tags.get_ifd(directory).items()}
         entries.pop(Tag.ExifInteroperabilityOffset, None)
         if entries:
             kept[directory] = entries
     return kept
+
+
+def _as_stored(value: object) -> object:
+    """Pillow reads text as Latin-1 but writes ASCII, which would turn a name or a copyright sign into "?"."""
+    return value.encode("latin-1") if isinstance(value, str) and not value.isascii() else value
 
 
 def refreshed_xmp(xmp: bytes | str | None) -> bytes | None:

@@ -29,6 +29,8 @@ VIDEO_CONTAINERS = {
 }
 FORMAT_OF_SUFFIX = {suffix: name for name, suffixes in STILL_FORMATS.items() for suffix in suffixes}
 STILL_SUFFIXES = frozenset({*FORMAT_OF_SUFFIX, *RAW_SUFFIXES, ".mpo"})
+# As the name of an output, these mean a file that lle cannot write, not a folder.
+FOREIGN_SUFFIXES = frozenset({".gif", ".jxl", ".jp2", ".ppm", ".pgm", ".psd", ".exr", ".hdr", ".pdf", ".svg", ".eps"})
 
 
 def is_video(path: PurePath) -> bool:

@@ -49,11 +49,12 @@ def _pixels(data: bytes, grey: bool) -> Pixels:
 
 
 def _options(metadata: Metadata) -> dict[str, object]:
+    options = save_options(metadata) | {"comment": metadata.comment}
     if not metadata.iptc:
-        return save_options(metadata)
+        return options
     resource = struct.pack(">4sHHI", b"8BIM", IPTC_RESOURCE, 0, len(metadata.iptc)) + metadata.iptc
     content = b"Photoshop 3.0\0" + resource + bytes(len(resource) % 2)
-    return save_options(metadata) | {"extra": struct.pack(">HH", 0xFFED, len(content) + 2) + content}
+    return options | {"extra": struct.pack(">HH", 0xFFED, len(content) + 2) + content}
 
 
 def _with_metadata(data: bytes, metadata: Metadata) -> bytes:

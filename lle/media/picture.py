@@ -13,6 +13,7 @@ class Metadata:
     exif: bytes | None = None  # a TIFF structure, without the "Exif" prefix
     xmp: bytes | None = None
     iptc: bytes | None = None
+    comment: bytes | None = None  # JPEG's
     dpi: tuple[float, float] | None = None
     png_chunks: tuple[tuple[bytes, bytes], ...] = ()  # text and colour chunks, as type and content
 

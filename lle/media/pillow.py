@@ -42,12 +42,13 @@ def swap_red_and_blue(pixels: Pixels) -> Pixels:
 def picture_of(pixels: Pixels, info: dict[Any, Any], orientation: object, lossy: bool = False, **more: Any) -> Picture:
     """Turn `pixels` upright, and take the metadata from a Pillow-style `info`."""
     pixels = upright(pixels, orientation)
-    dpi = tuple(float(value) for value in info.get("dpi", ()))
+    dpi = tuple(float(value) for value in info.get("dpi", ()))[:: -1 if orientation in range(5, 9) else 1]
     metadata = Metadata(
         icc=info.get("icc_profile") or None,
         exif=refreshed_exif(info.get("exif"), pixels.shape[1], pixels.shape[0]),
         xmp=refreshed_xmp(info.get("xmp")),
         iptc=info.get("photoshop", {}).get(IPTC_RESOURCE),
+        comment=comment if isinstance(comment := info.get("comment"), bytes) else None,
         dpi=(dpi[0], dpi[1]) if dpi and all(1 < value < 65536 for value in dpi) else None,
         **more,
     )

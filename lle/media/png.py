@@ -27,7 +27,7 @@ PIXEL_CHUNKS = (b"IHDR", b"IDAT", b"IEND")
 COLOUR_CHUNKS = (b"gAMA", b"cHRM", b"sRGB")
 TEXT_CHUNKS = (b"tEXt", b"zTXt", b"iTXt")
 XMP_KEYWORD = b"XML:com.adobe.xmp\0"
-RAW_EXIF_KEYWORD = "Raw profile type exif"
+RAW_PROFILE = "Raw profile type"
 
 Chunk = tuple[bytes, bytes]
 
@@ -51,12 +51,14 @@ def decode(image: Image.Image, data: bytes) -> Picture:
         pixels = np.dstack([pixels, ((np.atleast_3d(pixels) != clear).any(axis=2) * full).astype(pixels.dtype)])
     if code_points := found.get(b"cICP"):
         info["icc_profile"] = profile_of_code_points(code_points[0], code_points[1], info.get("icc_profile"))
-    if RAW_EXIF_KEYWORD in info:  # ImageMagick's way to store EXIF
-        info.setdefault("exif", bytes.fromhex("".join(info[RAW_EXIF_KEYWORD].split("\n")[3:])))
+    for name in ("exif", "xmp"):  # ImageMagick stores them as hexadecimal text
+        if text := info.get(f"{RAW_PROFILE} {name}"):
+            info.setdefault(name, bytes.fromhex("".join(text.split("\n")[3:])))
+    parsed = (XMP_KEYWORD, *(f"{RAW_PROFILE} {name}".encode() for name in ("exif", "xmp", "APP1", "8bim")))
     kept = tuple(
         (kind, content)
         for kind, content in chunks
-        if kind in COLOUR_CHUNKS + TEXT_CHUNKS and not content.startswith((XMP_KEYWORD, RAW_EXIF_KEYWORD.encode()))
+        if kind in COLOUR_CHUNKS + TEXT_CHUNKS and not content.startswith(parsed)
     )
     return picture_of(pixels, info, orientation, png_chunks=kept)
 

@@ -4,7 +4,7 @@ import io
 from typing import Any
 
 import numpy as np
-from PIL import Image, TiffImagePlugin
+from PIL import Image, TiffImagePlugin, UnidentifiedImageError
 
 from lle.errors import LleError
 from lle.extras import require
@@ -18,6 +18,7 @@ WHITE_IS_ZERO, GREY, RGB = 0, 1, 2
 UNSIGNED, FLOAT = 1, 3
 PREMULTIPLIED, STRAIGHT = 1, 2
 PLANAR, JPEG_COMPRESSION = 2, 7
+FFMPEG_COMPRESSIONS = (1, 5, 8, 32773, 32946)
 
 
 def read_tags(data: bytes) -> Image.Exif:
@@ -30,22 +31,29 @@ def read_tags(data: bytes) -> Image.Exif:
 
 def metadata_of(tags: Image.Exif) -> dict[str, object]:
     """The tags of a TIFF or RAW file, as a Pillow-style `info`."""
-    exif, iptc = descriptive_exif(tags), tags.get(Tag.IPTCNAA)
-    info = {"exif": exif.tobytes() if exif else None, "xmp": _one(tags.get(Tag.XMLPacket))}
-    return info | {"photoshop": {IPTC_RESOURCE: iptc} if isinstance(iptc, bytes) else {}}
+    exif = descriptive_exif(tags)
+    return {"exif": exif.tobytes() if exif else None, "xmp": _one(tags.get(Tag.XMLPacket))}
 
 
 def decode(data: bytes) -> Picture:
+    if data.startswith(SIGNATURES[3]):
+        raise LleError("it is a big-endian BigTIFF; save it as a plain TIFF")
     tags = read_tags(data)
     check_size(tags[Tag.ImageWidth], tags[Tag.ImageLength])
-    if (pages := _count_pages(data)) > 1:
-        raise LleError(f"it is a TIFF of {pages} pages; save each page as its own file")
+    pages = _pages(data)
+    if len(pages) > 1:
+        raise LleError(f"it is a TIFF of {len(pages)} pages; save each page as its own file")
+    _check_layout(tags)
     info = metadata_of(tags) | {"icc_profile": _one(tags.get(Tag.InterColorProfile))}
+    info["photoshop"] = {IPTC_RESOURCE: pages[0].tagdata.get(Tag.IPTCNAA) if pages else None}
     if Tag.XResolution in tags and Tag.YResolution in tags and (unit := tags.get(Tag.ResolutionUnit, 2)) in (2, 3):
         info["dpi"] = [float(tags[tag]) * (2.54 if unit == 3 else 1) for tag in (Tag.XResolution, Tag.YResolution)]
     orientation = None  # Pillow and OpenCV both turn a TIFF upright
     if _one(tags.get(Tag.BitsPerSample, 1)) <= 8:
-        image = Image.open(io.BytesIO(data))
+        try:
+            image = Image.open(io.BytesIO(data))
+        except UnidentifiedImageError as error:
+            raise LleError("it is a TIFF whose channels lle cannot interpret; save it as grey, RGB or CMYK") from error
         pixels = pixels_of(image)
         info["icc_profile"] = image.info.get("icc_profile")
     else:
@@ -89,17 +97,36 @@ def encode(picture: Picture, exact: bool) -> bytes:
     return b"".join([tags.tobytes()[6:], np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("<")).data])
 
 
+def _check_layout(tags: Image.Exif) -> None:
+    """Refuse what a decoder would misread without complaint."""
+    bits, kind = _one(tags.get(Tag.BitsPerSample, 1)), _one(tags.get(Tag.SampleFormat, UNSIGNED))
+    channels, colours = tags.get(Tag.SamplesPerPixel, 1), tags.get(Tag.PhotometricInterpretation)
+    if not (bits <= 16 if kind == UNSIGNED else (kind, bits) == (FLOAT, 32)):
+        raise LleError("a TIFF must hold unsigned samples of up to 16 bits, or 32-bit floats")
+    if bits <= 8:
+        return
+    if colours is None:
+        raise LleError("this TIFF does not say what its samples mean (it has no photometric tag)")
+    if channels not in {WHITE_IS_ZERO: (1,), GREY: (1, 2), RGB: (3, 4)}.get(colours, ()):
+        raise LleError("above 8 bits, a TIFF must be grey or RGB, with at most an alpha channel more")
+    is_plain = bits == 16 and Tag.TileWidth not in tags and tags.get(Tag.Compression, 1) in FFMPEG_COMPRESSIONS
+    if _needs_ffmpeg(tags) and not is_plain:
+        raise LleError("a deep planar or grey-and-alpha TIFF must be 16-bit, in strips, and plain, LZW or ZIP")
+
+
+def _needs_ffmpeg(tags: Image.Exif) -> bool:
+    """OpenCV misreads these."""
+    channels = tags.get(Tag.SamplesPerPixel, 1)
+    return channels == 2 or (channels > 1 and tags.get(Tag.PlanarConfiguration) == PLANAR)
+
+
 def _deep_pixels(data: bytes, tags: Image.Exif) -> tuple[Pixels, object]:
     """The pixels, and the orientation that is still to be applied."""
     bits, kind = _one(tags[Tag.BitsPerSample]), _one(tags.get(Tag.SampleFormat, UNSIGNED))
     channels, colours = tags.get(Tag.SamplesPerPixel, 1), tags.get(Tag.PhotometricInterpretation)
-    if colours is None:
-        raise LleError("this TIFF does not say what its samples mean (it has no photometric tag)")
-    if colours not in (WHITE_IS_ZERO, GREY, RGB) or channels > 4 or (kind, bits > 16) not in ((1, False), (3, True)):
-        raise LleError("above 8 bits, a TIFF must be grey or RGB, with up to 16 unsigned bits or 32-bit floats")
     orientation = None
-    if channels == 2 or (channels > 1 and tags.get(Tag.PlanarConfiguration) == PLANAR):  # OpenCV misreads these
-        pixels, orientation = _decode_with_ffmpeg(data, channels, bits), tags.get(Tag.Orientation)
+    if _needs_ffmpeg(tags):
+        pixels, orientation = _decode_with_ffmpeg(data, channels), tags.get(Tag.Orientation)
     else:
         pixels = np.atleast_3d(decode_with_opencv(data))
     if kind == FLOAT:
@@ -115,9 +142,7 @@ def _deep_pixels(data: bytes, tags: Image.Exif) -> tuple[Pixels, object]:
     return pixels, orientation
 
 
-def _decode_with_ffmpeg(data: bytes, channels: int, bits: int) -> Pixels:
-    if bits != 16:
-        raise LleError("a planar or grey-and-alpha TIFF must have 8 or 16 bits")
+def _decode_with_ffmpeg(data: bytes, channels: int) -> Pixels:
     av = require("av", "video", "a planar or grey-and-alpha 16-bit TIFF")
     with av.open(io.BytesIO(data), format="tiff_pipe") as container:
         frame = next(container.decode(video=0))
@@ -131,15 +156,16 @@ def _decode_with_ffmpeg(data: bytes, channels: int, bits: int) -> Pixels:
     return np.dstack([red, green, blue, *alpha]).astype(np.uint16)
 
 
-def _count_pages(data: bytes) -> int:
-    """Previews and masks are not pages."""
+def _pages(data: bytes) -> list[TiffImagePlugin.ImageFileDirectory_v1]:
+    """In the form that keeps each tag's own bytes. Previews and masks are not pages."""
     file, directory = io.BytesIO(data), _header(data)
-    pages, seen = 0, {0}
+    pages, seen = [], {0}
     while directory.next not in seen:
         seen.add(directory.next)
         file.seek(directory.next)
         directory.load(file)
-        pages += Tag.ImageWidth in directory and not directory.get(Tag.NewSubfileType, 0) & 0b101
+        if Tag.ImageWidth in directory and not directory.get(Tag.NewSubfileType, 0) & 0b101:
+            pages.append(TiffImagePlugin.ImageFileDirectory_v1.from_v2(directory))
     return pages
 
 

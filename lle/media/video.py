@@ -61,7 +61,11 @@ class _Transcoder:
         self.video = tracks[0]
         self.video.thread_type = "AUTO"
         self.outputs = {self.video.index: self._add_encoder() if change else self._add_copy(self.video)}
-        self.outputs |= {s.index: self._add_copy(s) for s in (*reader.streams.audio, *reader.streams.subtitles)}
+        subtitles = () if strip_metadata else reader.streams.subtitles  # drones log their position in them
+        self.outputs |= {s.index: self._add_copy(s) for s in (*reader.streams.audio, *subtitles)}
+        written = self.outputs[self.video.index].codec_context
+        if written.codec.id == av.Codec("hevc").id and writer.format.name in ("mp4", "mov"):
+            written.codec_tag = "hvc1"  # the one that Apple's players take
         for index, output in self.outputs.items():
             tags = reader.streams[index].metadata
             output.metadata.update({k: v for k, v in tags.items() if k == "language" or not strip_metadata})
@@ -70,6 +74,9 @@ class _Transcoder:
             writer.metadata.update(
                 {k: v for k, v in reader.metadata.items() if "brand" not in k and k != "minor_version"}
             )
+            writer.set_chapters(reader.chapters())
+            for attachment in reader.streams.attachments if writer.format.name == "matroska" else ():
+                self._add_copy(attachment)
         self.to_rgb, self.from_rgb = (av.video.reformatter.VideoReformatter() for _ in range(2))
         self.space: ColourSpace | None = None
         self.last_time: int | None = None
@@ -86,6 +93,8 @@ class _Transcoder:
                     done += 1
                     yield done, self.video.frames or None
             elif packet.size:
+                if is_video and packet.dts is not None and self.video.codec_context.has_b_frames:
+                    packet.dts -= self._reorder_slack
                 packet.stream = self.outputs[packet.stream.index]
                 waiting.append(packet)
             if done or not self.change:  # the first frame brings what the header needs
@@ -94,6 +103,12 @@ class _Transcoder:
         if self.change and done:
             self.writer.mux(self.outputs[self.video.index].encode(None))
         self._check_complete(done if self.change else packets, packets, end)
+
+    @property
+    def _reorder_slack(self) -> int:
+        """Some iPhone clips decode a frame after it is due, which muxers refuse."""
+        is_iso = self.reader.format.name.startswith("mov") and self.writer.format.name != "avi"
+        return round(4 / (self.video.guessed_rate or 25) / self.video.time_base) if is_iso else 0
 
     def _add_copy(self, stream: Any) -> Any:
         try:
@@ -127,14 +142,16 @@ class _Transcoder:
             output.codec_context.colorspace, output.codec_context.color_range = 1, FULL_RANGE
         if self.video.sample_aspect_ratio:
             output.codec_context.sample_aspect_ratio = self.video.sample_aspect_ratio
-        if codec == "libx265" and container in ("mp4", "mov"):
-            output.codec_context.codec_tag = "hvc1"  # the one that Apple's players take
         output.thread_type = "AUTO"
         return output
 
     def _changed(self, frame: Any, change: FrameFunction) -> Any:
         output = self.outputs[self.video.index]
         if self.last_time is None:
+            if frame.interlaced_frame:
+                raise LleError("it is interlaced; deinterlace it first")
+            if frame.rotation and self.writer.format.name in ("avi", "mpegts"):
+                raise LleError(f"{self.writer.format.name} cannot hold its rotation; keep its suffix")
             if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
                 output.set_display_matrix(np.frombuffer(bytes(matrix), np.int32).tolist())
             self.space = ColourSpace.hlg() if HDR_TRANSFERS.get(frame.color_trc) == "HLG" else None
@@ -159,7 +176,8 @@ class _Transcoder:
 
     def _check_complete(self, frames: int, packets: int, end: float) -> None:
         """FFmpeg reads a file that was cut short without complaint."""
-        promised = ((self.reader.start_time or 0) + (self.reader.duration or 0)) / self.av.time_base
+        start = 0 if "matroska" in self.reader.format.name else self.reader.start_time  # it counts from zero
+        promised = ((start or 0) + (self.reader.duration or 0)) / self.av.time_base
         lacks_frames = packets < self.video.frames and promised - end > 0.1
         if not frames or lacks_frames or promised - end > 1 + 0.02 * promised:
             raise LleError(f"it is cut short after {frames} frames")

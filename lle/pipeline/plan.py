@@ -13,6 +13,7 @@ from lle.errors import LleError, some_of
 from lle.files import protect_inputs
 from lle.media.folders import comparable, list_files
 from lle.media.formats import (
+    FOREIGN_SUFFIXES,
     FORMAT_OF_SUFFIX,
     STILL_SUFFIXES,
     VIDEO_CONTAINERS,
@@ -55,7 +56,9 @@ def plan_batch(
         raise LleError("choose either --overwrite or --skip-existing")
     suffix = suffix_of_format(file_format) if file_format else None
     plan = Plan(Path(output))
-    names_a_file = plan.output.suffix.lower() in MEDIA_SUFFIXES and not str(output).endswith(("/", os.sep))
+    names_a_file = plan.output.suffix.lower() in MEDIA_SUFFIXES | FOREIGN_SUFFIXES and not str(output).endswith(
+        ("/", os.sep)
+    )
     if names_a_file and not plan.output.is_dir():
         tasks = [_single_task(sources, plan.output, suffix)]
     else:
@@ -99,7 +102,10 @@ def _mirrored_tasks(sources: Sequence[Path], plan: Plan, suffix: str | None) -> 
 
 
 def _distinct_names(found: list[tuple[Path, str]], suffix: str | None, plan: Plan) -> list[str]:
-    """`a.jpg` and `a.png` as PNG give `a.jpg.png` and `a.png`. Names that still clash get a code from their source."""
+    """`a.jpg` and `a.png` as PNG give `a.jpg.png` and `a.png.png`; names that still clash get a code.
+
+    Neither keeps the plain name, under which an earlier run may have left the other's result.
+    """
     wanted = [_with_suffix(name, output_suffix(path, suffix)) for path, name in found]
     names = list(wanted)
     for attempt in itertools.count():
@@ -110,8 +116,7 @@ def _distinct_names(found: list[tuple[Path, str]], suffix: str | None, plan: Pla
             if users[comparable(names[index])] > 1:
                 ending = PurePosixPath(wanted[index]).suffix
                 code = f"-{zlib.crc32(os.fsencode(path.absolute()), index * (attempt > 1)):08x}"
-                longer = name if name == wanted[index] else name + ending
-                names[index] = _with_suffix(longer, code + ending) if attempt else longer
+                names[index] = _with_suffix(name, code + ending) if attempt else name + ending
     plan.renamed = [name for name, plain in zip(names, wanted) if name != plain]
     return names
 

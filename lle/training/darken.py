@@ -29,7 +29,7 @@ def darken(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
         clean = clean * np.array(LAMP_COLOURS[rng.integers(len(LAMP_COLOURS))], np.float32)
     scene = kind(rng, clean)
     label = to_depth(scene.label, np.uint8)
-    if rng.random() < ALREADY_FINE / (3 if kind is night else 1):  # a night shot is seldom bright enough
+    if rng.random() < ALREADY_FINE / (3 if kind in (night, lamp_lit) else 1):  # a night shot is seldom bright enough
         dark, label = as_input(rng, label)
     else:
         dark = add_faults(rng, add_grain(rng, scene.dark, scene.stops))
@@ -98,11 +98,19 @@ def night(rng: Generator, photo: Pixels) -> Scene:
     return _with_lamps(rng, scene) if rng.random() < 0.6 else scene
 
 
+def lamp_lit(rng: Generator, photo: Pixels) -> Scene:
+    """Exposed for one large lamp, which holds most of the picture's light. The room around it is to be seen."""
+    light = rng.uniform(0.35, 0.6) * np.exp(0.6 * smooth_noise(rng, photo, len(photo) / 2))
+    stops, room = rng.uniform(3, 5.5), photo * light.clip(0, 1)
+    return _with_lamps(rng, Scene(_underexpose(rng, room, stops), room, stops), large=True)
+
+
 KINDS: dict[Callable[[Generator, Pixels], Scene], float] = {
-    low_light: 0.3,
+    low_light: 0.28,
     underexposed: 0.28,
     backlit: 0.14,
-    night: 0.28,
+    night: 0.25,
+    lamp_lit: 0.05,
 }
 
 
@@ -145,20 +153,20 @@ def _sky(rng: Generator, like: Pixels, level: float) -> Pixels:
     return ((shade + clouds) * (level * colour)).clip(0, 1)
 
 
-def _with_lamps(rng: Generator, scene: Scene) -> Scene:
+def _with_lamps(rng: Generator, scene: Scene, large: bool = False) -> Scene:
     """Lamps and moons: in the label they keep their hue and texture, and get only a little brighter."""
     dark, label = scene.dark.copy(), scene.label.copy()
     height, width = dark.shape[:2]
-    count = int(log_uniform(rng, 1, 8))
+    count = 1 if large else int(log_uniform(rng, 1, 8))
     for _ in range(count):
-        radius = max(1.0, height * log_uniform(rng, 0.008, 0.28 / count))
+        radius = max(1.0, height * log_uniform(rng, 0.12 if large else 0.008, 0.28 / count))
         y, x, reach = int(rng.integers(int(0.8 * height) + 1)), int(rng.integers(width)), int(3 * radius)
         near = np.s_[max(0, y - reach) : min(height, y + reach), max(0, x - reach) : min(width, x + reach)]
         rows, columns = np.ogrid[near]
         distance = np.hypot(rows - y, columns - x).astype(np.float32)[..., None]
         colour = np.array(LAMP_COLOURS[rng.integers(len(LAMP_COLOURS))], np.float32)
         texture = 1 + rng.uniform(0, 0.12) * smooth_noise(rng, distance, max(2.0, radius / 4))
-        lamp = (rng.uniform(0.45, 1.1) * texture).clip(0, 1)
+        lamp = (rng.uniform(0.75 if large else 0.45, 1.1) * texture).clip(0, 1)
         glow = colour * (1 - distance / reach).clip(0) ** 3 * max(0.0, rng.uniform(-0.3, 0.5))
         disc = (radius - distance).clip(0, 1)
         dark[near] = _mix(dark[near] + glow * (1 - dark[near]), lamp * colour, disc)

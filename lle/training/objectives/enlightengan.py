@@ -69,4 +69,4 @@ _OPTIMISERS = tuple(
 )
 _STAGE = Stage("adversarial", "unpaired", GlobalLocalLoss(), _OPTIMISERS, 32, crop=320, epochs=200)
 PAPER = Recipe("paper", "enlightengan", (_STAGE,))
-DEFAULT = PAPER.on_a_budget({"steps": 1000, "batch_size": 4, "crop": 64, "rate": 2e-4, "loss": GlobalLocalLoss(1)})
+DEFAULT = PAPER.on_a_budget({"steps": 1000, "batch_size": 4, "crop": 64, "rate": 1e-3, "loss": GlobalLocalLoss(1)})

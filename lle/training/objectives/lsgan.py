@@ -35,6 +35,7 @@ class GanLoss(Loss):
     # With pairs
     pixel: float = 0.0  # L1
     ssim: float = 0.0
+    detail: float = 0.0  # L1 of the differences between neighbours
     colour: float = 0.0  # L1 of local colour, against blotches
     exposure: float = 0.0  # the target brightness and the curve, on thumbnails
     # Without pairs
@@ -101,6 +102,8 @@ class GanLoss(Loss):
             terms["pixel"] = F.l1_loss(output, reference)
         if self.ssim:
             terms["ssim"] = 1 - ssim(output, reference)
+        if self.detail:
+            terms["detail"] = total_variation(output - reference).mean()
         if self.colour:
             error = F.avg_pool2d(_chroma(output - reference), 4)
             terms["colour"] = (error - error.mean((2, 3), keepdim=True)).abs().mean()
