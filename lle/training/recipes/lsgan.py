@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 from functools import partial
+from typing import Any
 
 from lle.gan.settings import GeneratorSettings
 from lle.training.objectives.lsgan import GanLoss
@@ -17,8 +18,8 @@ def paper(settings: GeneratorSettings, paired: bool) -> Recipe:
     """Section 4.1.2: the three losses at equal weights, and no others."""
     loss = GanLoss(paired, perceptual=1, attention_map=1, adversarial=1, tv=1)
     optimisers = (Optimiser(("network",), 1e-4), Optimiser(("discriminator",), 1e-4))
-    data = "paired" if paired else "unpaired"
-    stage = Stage("adversarial", data, loss, optimisers, batch_size=8, crop=None, epochs=50, resize=(540, 360))  # type: ignore[arg-type]
+    published: dict[str, Any] = {"batch_size": 8, "crop": None, "epochs": 50, "resize": (540, 360)}
+    stage = Stage("adversarial", "paired" if paired else "unpaired", loss, optimisers, **published)
     return Recipe("paper", "compact", (stage,), asdict(settings), features="vgg19")
 
 
@@ -37,7 +38,7 @@ def supervised(settings: GeneratorSettings, fine_tune: bool) -> Recipe:
     else:
         guide = _guide_optimisers(settings, rate)
         stages.append(thumbnails("guide", optimisers=guide, batch_size=16, steps=1000))
-        if settings.curve == "metered":  # alone, it learns from three times as many pictures a second
+        if settings.curve == "metered":  # alone, it learns from twice as many pictures a second
             stages.append(thumbnails("meter", optimisers=(METER,), batch_size=32, steps=2000))
     stages.append(crops("restore", loss=restoring, optimisers=(adamw(trained, rate),), steps=9000))
     rivals = (adamw(trained, 5e-5), DISCRIMINATOR)
