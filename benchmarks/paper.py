@@ -69,7 +69,7 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--output", type=Path, required=True)
     parser.add_argument("--only", choices=["light", "ablation"])
-    parser.add_argument("--steps", type=int, default=400, help="for each variant of the ablation")
+    parser.add_argument("--steps", type=int, default=250, help="for each variant of the ablation")
     parser.add_argument("--weights", action="append", default=[], metavar="NAME=FILE", help="as in lle compare")
     for name, folder in folders.items():
         parser.add_argument(f"--{name}", type=Path, help=f"pairs in low/ and high/; DATA/{folder} by default")

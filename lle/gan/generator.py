@@ -34,7 +34,8 @@ class Generator(Network):
 
     @classmethod
     def from_settings(cls, settings: dict[str, Any]) -> "Generator":
-        return cls(GeneratorSettings(**dict(settings, widths=tuple(settings["widths"]))))
+        settings = settings | {"widths": tuple(settings["widths"])}
+        return cls(GeneratorSettings(**settings))
 
     def stored_settings(self) -> dict[str, Any]:
         return asdict(self.settings)

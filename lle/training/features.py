@@ -20,15 +20,17 @@ class Features(nn.Module):
     `source` is a name in `HUB_MODELS`, or a file with torchvision's `features.N.weight` layout, of any width.
     """
 
-    def __init__(self, source: str, taps: tuple[tuple[int, int], ...], rectified: bool = False) -> None:
+    def __init__(
+        self, source: str, taps: tuple[tuple[int, int], ...], rectified: bool = False, centred: bool = True
+    ) -> None:
         super().__init__()
-        self.taps, self.rectified = taps, rectified
+        self.taps, self.rectified, self.centred = taps, rectified, centred
         self.blocks = nn.ModuleList(nn.ModuleList(block) for block in _blocks(source, max(taps)[0]))
         self.requires_grad_(False)
 
     def forward(self, image: Tensor) -> list[Tensor]:
         mean, deviation = (image.new_tensor(values).view(3, 1, 1) for values in (IMAGENET_MEAN, IMAGENET_DEVIATION))
-        features = ((image - mean) / deviation).contiguous(memory_format=torch.channels_last)
+        features = ((image - mean * self.centred) / deviation).contiguous(memory_format=torch.channels_last)
         found: list[Tensor] = []
         for number, block in enumerate(self.blocks, 1):
             convs = list(block.children())

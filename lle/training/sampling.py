@@ -111,11 +111,11 @@ def _re_exposed(dark: Pixels, stops: float) -> Pixels:
 
 
 def _varied(rng: Generator, dark: Pixels, bright: Pixels) -> Pixels:
-    """Most real inputs stay as they are, since their level says something about the label's."""
+    """Most real inputs keep their level, since it says something about the label's."""
     draw = rng.random()
     if draw < 0.07:
         share = rng.uniform(0.05, 0.55)
         return cv2.addWeighted(dark, 1 - share, bright, share, 0)
     if draw < 0.2:
         return _re_exposed(dark, rng.uniform(-0.7, 1))
-    return add_faults(rng, to_float(dark)) if draw < 0.37 else dark
+    return add_faults(rng, to_float(dark)) if draw < 0.5 else dark

@@ -34,7 +34,7 @@ def add_grain(rng: Generator, image: Pixels, stops: float) -> Pixels:
     if (smear := min(1.0, rng.uniform(-0.3, 1.3))) > 0:
         noise = cv2.addWeighted(noise, 1 - smear, cv2.blur(noise, (3, 3)), 2 * smear, 0)
     if rng.random() < 0.6:
-        noise += rng.uniform(0, 0.4) * smooth_noise(rng, image, rng.uniform(3, 6), 3)
+        noise = noise + rng.uniform(0, 0.4) * smooth_noise(rng, image, rng.uniform(3, 6), 3)
     return linear_to_srgb(light + sigma * noise)
 
 
@@ -43,16 +43,16 @@ def add_faults(rng: Generator, image: Pixels) -> Pixels:
     visible = min(1.0, 0.2 + 14 * float(image[::4, ::4].mean()))  # faults never drown the picture
     if rng.random() < 0.28:
         image = image + _black_offsets(rng) * (visible * LEVEL) * (1 - image)
-    if rng.random() < 0.35:
+    if rng.random() < 0.55:
         blotches = smooth_noise(rng, image, log_uniform(rng, 6, 56), 3)
-        image = image + cv2.transform(blotches, np.eye(3) - 0.3) * (rng.uniform(0.4, 2.4) * visible * LEVEL)
-    if rng.random() < 0.25:
+        image = image + cv2.transform(blotches, np.eye(3) - 0.3) * (rng.uniform(0.6, 3) * visible * LEVEL)
+    if rng.random() < 0.4:
         thickness = int(log_uniform(rng, 1, 7))
         bands = rng.standard_normal((len(image), 1, 1 if rng.random() < 0.7 else 3), np.float32)
-        image = image + bands.repeat(thickness, axis=0)[: len(image)] * (rng.uniform(0.3, 1.8) * visible * LEVEL)
+        image = image + bands.repeat(thickness, axis=0)[: len(image)] * (rng.uniform(0.4, 2.2) * visible * LEVEL)
     levels = to_depth(image, np.uint8)
     if rng.random() < 0.5:
-        quality = int(rng.uniform(30, 75) if rng.random() < 0.35 * visible else rng.uniform(75, 98))
+        quality = int(rng.uniform(30, 75) if rng.random() < 0.5 * visible else rng.uniform(75, 98))
         _, encoded = cv2.imencode(".jpg", levels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])
         levels = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB))
     return levels

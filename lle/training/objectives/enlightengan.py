@@ -1,6 +1,6 @@
 """EnlightenGAN's global and local discriminators, and its self-preserving content loss."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import cast
 
@@ -12,7 +12,7 @@ from lle.methods.learned.layers import initialise, leaky, small_normal
 from lle.network import Network
 from lle.training.features import Features
 from lle.training.losses import contest, perceptual
-from lle.training.plan import Batch, Loss, Optimiser, Recipe, Stage, Terms
+from lle.training.plan import WARM_THEN_FADE, Batch, Loss, Optimiser, Recipe, Stage, Terms
 
 PATCH = 32
 
@@ -30,9 +30,11 @@ class GlobalLocalLoss(Loss):
     name = "global-local"
 
     patches: int = 6
+    content: float = 1
 
     def helpers(self, features: str) -> dict[str, nn.Module]:
-        content = Features(features, ((5, 1),), rectified=True)
+        # With no mean removed, the features scale with the gain, so standardising them ignores exposure.
+        content = Features(features, ((5, 1),), rectified=True, centred=False)
         return {"whole": _discriminator(5), "local": _discriminator(4), "features": content}
 
     def __call__(self, parts: nn.ModuleDict, batch: Batch) -> Terms:
@@ -49,8 +51,8 @@ class GlobalLocalLoss(Loss):
         return {
             "adversarial": whole[0] / 2,
             "local": local[0],
-            "content": perceptual(parts["features"], output, batch.dark, standardised=True),
-            "local_content": perceptual(parts["features"], fake, dark, standardised=True),
+            "content": self.content * perceptual(parts["features"], output, batch.dark, standardised=True),
+            "local_content": self.content * perceptual(parts["features"], fake, dark, standardised=True),
             "discriminator": (whole[1] + local[1]) / 2,
         }
 
@@ -69,4 +71,17 @@ _OPTIMISERS = tuple(
 )
 _STAGE = Stage("adversarial", "unpaired", GlobalLocalLoss(), _OPTIMISERS, 32, crop=320, epochs=200)
 PAPER = Recipe("paper", "enlightengan", (_STAGE,))
-DEFAULT = PAPER.on_a_budget({"steps": 1000, "batch_size": 4, "crop": 64, "rate": 1e-3, "loss": GlobalLocalLoss(1)})
+# In a short run the generator stays at the dark input, unless the content loss is weak and the discriminators learn
+# slowly: once they tell dark from bright outright, they give no gradient.
+_SHORT = replace(
+    _STAGE,
+    loss=GlobalLocalLoss(patches=1, content=0.02),
+    optimisers=tuple(
+        replace(o, rate=rate, schedule=WARM_THEN_FADE, clip=1) for o, rate in zip(_OPTIMISERS, (2e-4, 5e-5))
+    ),
+    batch_size=4,
+    crop=64,
+    steps=1000,
+    frozen_norm=True,  # statistics of a few small crops do not hold for whole pictures
+)
+DEFAULT = Recipe("default", "enlightengan", (_SHORT,), average=0.98)

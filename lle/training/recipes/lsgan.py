@@ -26,8 +26,8 @@ def paper(settings: GeneratorSettings, paired: bool) -> Recipe:
 def supervised(settings: GeneratorSettings, fine_tune: bool) -> Recipe:
     """The guide and its meter on thumbnails, the U-Net on crops, then the U-Net against the discriminator."""
     rate = 4e-4 if fine_tune else 1e-3
-    # From scratch, errors of tone drown the gradient for noise unless detail has its own term.
-    restoring = GanLoss(True, pixel=1, ssim=0.35, colour=0.5, detail=0 if fine_tune else 6)
+    # Errors of tone drown the gradient for noise, above all from scratch, unless detail has its own term.
+    restoring = GanLoss(True, pixel=1, ssim=0.35, colour=2, detail=1.5 if fine_tune else 6)
     contesting = replace(restoring, perceptual=0.01, adversarial=0.002, tv=0.002, judged=4, judged_side=64)
     stage = partial(Stage, data="paired", vary=True, frozen_norm=fine_tune)
     thumbnails = partial(stage, loss=GanLoss(True, exposure=1), crop=THUMBNAILS_ONLY)
