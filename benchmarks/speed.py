@@ -81,7 +81,7 @@ def commands(data: Path, scratch: Path) -> None:
     own, theirs = race(partial(lle, "--help"), partial(python, "-c", "import torch"))
     rows: list[list[object]] = [["lle --help against importing torch", own, theirs, own / theirs]]
     enhance = Enhancer()
-    for size, count in (("600x400", 150), ("1080p", 30), ("12 MP", 8)):
+    for size, count in (("600x400", 100), ("1080p", 20), ("12 MP", 5)):
         folder, pixels = scratch / size, dark_picture(*SIZES[size])
         for index in range(count + 1):
             write_picture(folder / f"{index}.jpg", Picture(pixels))
@@ -171,7 +171,7 @@ def methods(data: Path, scratch: Path) -> None:
 
 def comparison(data: Path, scratch: Path) -> None:
     rows: list[list[object]] = []
-    for count in (5, 50):
+    for count in (4, 40):
         for index in range(count):
             write_picture(scratch / f"{count}/{index}.png", Picture(dark_picture(*SIZES["600x400"])))
         folder = scratch / str(count)

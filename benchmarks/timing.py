@@ -12,7 +12,7 @@ from rich.table import Table
 def race(*rivals: Callable[[], object], seconds: float = 3.0) -> list[float]:
     """The best time of each. They take turns, so that a busy moment slows all alike."""
     best, started, rounds = [float("inf")] * len(rivals), time.perf_counter(), 0
-    while (spent := time.perf_counter() - started) < seconds or (rounds < 3 and spent < 4 * seconds):
+    while (spent := time.perf_counter() - started) < seconds or (rounds < 3 and spent < 3 * seconds):
         for index, rival in enumerate(rivals):
             begun = time.perf_counter()
             rival()
