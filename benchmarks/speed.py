@@ -140,7 +140,7 @@ def niqe(data: Path, scratch: Path) -> None:
 
 def video(data: Path, scratch: Path) -> None:
     frames = [av.VideoFrame.from_ndarray(np.roll(dark_picture(1920, 1080), 2 * n, 1), "rgb24") for n in range(10)]
-    for count in (10, 30, 300):
+    for count in (10, 30, 80, 800):
         with av.open(scratch / f"{count}.mp4", "w") as file:
             stream = file.add_stream("libx264", 30, {"preset": "ultrafast"}, width=1920, height=1080)
             for index in range(count):
@@ -148,7 +148,7 @@ def video(data: Path, scratch: Path) -> None:
                 file.mux(stream.encode(frames[index % 10]))
             file.mux(stream.encode(None))
     rows: list[list[object]] = []
-    for method, counts in (("compact", (10, 30)), ("fast", (30, 300))):
+    for method, counts in (("compact", (10, 30)), ("fast", (80, 800))):
         output = ("-o", scratch / method, "--method", method)
         (short, low), (long, high) = (lle("enhance", scratch / f"{count}.mp4", *output) for count in counts)
         rows.append(
