@@ -29,7 +29,9 @@ class EnlightenGAN(Network):
         self.seconds = nn.ModuleList(_unit(w, w, index < 8) for index, (_, w) in enumerate(levels))
         self.narrow = nn.ModuleList(conv(*pair) for pair in levels[5:])
         self.head = conv(WIDTHS[0], 3, 1)
-        initialise(self, small_normal)
+        # Under fixed BatchNorm, the published N(0, 0.02) would leave the head no signal to learn from.
+        initialise(self, nn.init.kaiming_normal_)
+        initialise(self.head, small_normal)
 
     @classmethod
     def official_names(cls) -> dict[str, str]:

@@ -77,7 +77,7 @@ _SHORT = replace(
     _STAGE,
     loss=GlobalLocalLoss(patches=1, content=0.02),
     optimisers=tuple(
-        replace(o, rate=rate, schedule=WARM_THEN_FADE, clip=1) for o, rate in zip(_OPTIMISERS, (2e-4, 5e-5))
+        replace(o, rate=rate, schedule=WARM_THEN_FADE, clip=1) for o, rate in zip(_OPTIMISERS, (1e-4, 5e-5))
     ),
     batch_size=4,
     crop=64,
