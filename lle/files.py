@@ -1,5 +1,6 @@
 """Writing a file whole or not at all, and never over an input."""
 
+import hashlib
 import os
 import secrets
 from collections.abc import Iterable, Iterator
@@ -29,6 +30,16 @@ def atomic(path: Path) -> Iterator[Path]:
 def write_file(path: Path, content: bytes | str) -> None:
     with atomic(path) as partial:
         partial.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def is_occupied(folder: Path) -> bool:
+    """Whether it is a file, or holds anything that is not hidden."""
+    return folder.exists() and (not folder.is_dir() or any(not p.name.startswith(".") for p in folder.iterdir()))
 
 
 def protect_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:

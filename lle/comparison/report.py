@@ -10,9 +10,9 @@ from urllib.parse import quote
 from lle.comparison import figures, markup
 from lle.comparison.entries import INPUT, LABEL, Entry
 from lle.comparison.runner import Comparison
-from lle.comparison.store import checksum, picture_name, versions
+from lle.comparison.store import picture_name, versions
 from lle.comparison.summary import Table, summarise
-from lle.files import write_file
+from lle.files import checksum, write_file
 from lle.matching import DEFINITION, MOST_PIXELS, draw, match
 from lle.media.picture import Picture
 from lle.media.read import read_picture

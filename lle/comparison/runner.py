@@ -11,8 +11,9 @@ import cv2
 import numpy as np
 
 from lle.comparison.entries import INPUT, LABEL, Entry
-from lle.comparison.store import Record, ReportFolder, checksum, versions
+from lle.comparison.store import Record, ReportFolder, versions
 from lle.errors import LleError, reason, some_of
+from lle.files import checksum
 from lle.matching import match
 from lle.media.folders import stem_key
 from lle.media.picture import Metadata, Picture
@@ -88,12 +89,16 @@ class Comparison:
             "metrics": [metric.name for metric in self.metrics],
             "versions": versions(),
         }
-        outside = find_subjects(self.dark, entry.results, leave_out=self.leave_out)
+        subjects = self.subjects
+        if entry.results:  # each subject's `ref` is then the picture made elsewhere
+            outside = find_subjects(self.dark, entry.results, leave_out=self.leave_out)
+            subjects = [replace(own, ref=found.ref) for own, found in zip(subjects, outside, strict=True)]
         if enhancer:
             self.devices[entry.label] = enhancer.device
             # The first call pays for set-up, which is not the method's speed.
             enhancer(np.random.default_rng(0).integers(0, 40, (64, 64, 3), np.uint8))
-        for subject, made in zip(self.subjects, (found.ref for found in outside), strict=True):
+        for subject in subjects:
+            made = subject.ref
             key = settings | {"sources": self._sources[subject.name], "made": made and checksum(made)}
             result = self.folder.recall(entry.folder, subject.name, key)
             self.reused += result is not None

@@ -10,16 +10,11 @@ from typing import Any
 
 import lle
 from lle.errors import LleError
-from lle.files import write_file
+from lle.files import checksum, is_occupied, write_file
 
 Record = dict[str, Any]
 
 LIBRARIES = ("lle", "torch", "numpy", "scipy", "opencv-python-headless", "pillow")
-
-
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @cache
@@ -46,8 +41,7 @@ class ReportFolder:
 
     def claim(self, inputs: list[Path]) -> None:
         """Only an empty folder or an earlier report is written to."""
-        occupied = self.path.exists() and (not self.path.is_dir() or any(self.path.glob("[!.]*")))
-        if occupied and not self.records.is_dir():
+        if is_occupied(self.path) and not self.records.is_dir():
             raise LleError(f"{self.path} holds other files than a report; choose an empty folder")
         own = [(self.path / part).resolve() for part in ("pictures", "figures")]
         if inside := [path for path in inputs if any(path.resolve().is_relative_to(folder) for folder in own)]:

@@ -51,8 +51,8 @@ class Table:
     rows: list[Row] = field(default_factory=list)
     differences: list[dict[str, Any]] = field(default_factory=list)
 
-    def headings(self, down: str = " ↓", up: str = " ↑") -> list[str]:
-        arrows = {None: "", True: down, False: up}
+    def headings(self) -> list[str]:
+        arrows = {None: "", True: " ↓", False: " ↑"}
         return [self.corner, *(column.title + arrows[column.lower_is_better] for column in self.columns)]
 
     def text_rows(self) -> list[list[str]]:

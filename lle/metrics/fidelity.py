@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from lle.metrics.filters import SSIM_RADIUS, Undefined, mean_ssim, strips
-from lle.pixels import Pixels
+from lle.pixels import LUMA, Pixels
 
 
 def psnr(rgb: Pixels, label: Pixels) -> float:
@@ -16,7 +16,7 @@ def psnr(rgb: Pixels, label: Pixels) -> float:
 
 def psnr_matched_brightness(rgb: Pixels, label: Pixels) -> float:
     """After scaling the picture to the label's mean grey, and clipping. It uses the label, so it flatters."""
-    own, wanted = (np.dot(cv2.mean(picture)[:3], (0.299, 0.587, 0.114)) for picture in (rgb, label))
+    own, wanted = (np.dot(cv2.mean(picture)[:3], LUMA) for picture in (rgb, label))
     if own == 0:
         raise Undefined("a black picture cannot be scaled")
     errors = (np.minimum(rgb[rows] * (wanted / own), 255) - label[rows] for rows, _ in strips(rgb.shape))

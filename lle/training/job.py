@@ -1,6 +1,5 @@
 """Turning options, or a stored run, into everything that the loop needs."""
 
-import hashlib
 import json
 from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
@@ -12,6 +11,7 @@ from torch import nn
 
 from lle.checkpoints import Checkpoint
 from lle.errors import LleError
+from lle.files import checksum
 from lle.methods.networks import network_class, read_weights
 from lle.methods.table import METHODS, method_info
 from lle.network import Network
@@ -47,7 +47,7 @@ def new_job(options: TrainingOptions, folder: RunFolder, processes: int, on_gpu:
         "seed": options.seed or 0,
         "bfloat16": on_gpu if options.bfloat16 is None else options.bfloat16,
         "data": dataset.counts() | {"fingerprint": dataset.fingerprint},
-        "init_sha256": start_file and hashlib.sha256(start_file.read_bytes()).hexdigest(),
+        "init_sha256": start_file and checksum(start_file),
         "versions": {name: version(name) for name in ("lle", "torch")},
     }
     return Job(recipe, dataset, network, parts, settings)

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from lle.checkpoints import check_version
 from lle.errors import LleError, reason
-from lle.files import atomic, write_file
+from lle.files import atomic, is_occupied, write_file
 
 FORMAT_VERSION = 1
 
@@ -28,9 +28,7 @@ class RunFolder:
         return self.path / "previews" / f"{step:07d}.jpg"
 
     def check_unused(self) -> None:
-        if self.path.exists() and (
-            not self.path.is_dir() or any(not p.name.startswith(".") for p in self.path.iterdir())
-        ):
+        if is_occupied(self.path):
             raise LleError(f"{self.path} is not empty; pass --resume to continue a run there, or choose another folder")
 
     def write_settings(self, settings: dict[str, Any]) -> None:
