@@ -15,7 +15,6 @@ from lle.files import protect_inputs, write_file
 from lle.gan.generator import Generator
 from lle.inference import fold_batch_norm
 from lle.methods.networks import load_network
-from lle.methods.table import DEFAULT_METHOD, method_info
 from lle.thumbnail import SIDE
 
 OPSET = 18
@@ -50,7 +49,7 @@ def export_onnx(
     protect_inputs([target], [weights] if weights else [])
     if target.is_dir() or (target.exists() and not overwrite):
         raise LleError(f"{target} is already there; pass --overwrite or choose another name")
-    info, network = load_network(method_info(method or DEFAULT_METHOD) if method or not weights else None, weights)
+    info, network = load_network(method, weights)
     if not isinstance(network, Generator):
         raise LleError(f"lle exports its own generator, not {info.name}")
     fold_batch_norm(network.eval())

@@ -11,7 +11,8 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from lle.errors import LleError
 from lle.network import Guide, Network
-from lle.pixels import Pixels, white
+from lle.pixels import Pixels
+from lle.replay import Replayed, Tensors
 from lle.tiling import GRID, Region, render_tiled
 
 GPU_TILE_PIXELS = 2048 * 2048
@@ -27,18 +28,19 @@ class NetworkMethod:
         self.device_name = str(device)
         self.takes_strength = network.takes_strength
         self.tile_pixels = network.cpu_tile_pixels if device.type == "cpu" else GPU_TILE_PIXELS
+        self._analyse = Replayed(lambda inputs: network.analyse(inputs["summary"]))
+        self._expose, self._render_whole = Replayed(self._exposed), Replayed(self._render_planes)
         # Once it has freed a block this large, glibc keeps smaller ones and stops faulting them in for every layer.
         np.empty(31 << 20, np.uint8)
 
     @torch.inference_mode()
     def analyse(self, rgb: Pixels) -> tuple[Guide, Any]:
         summary = torch.from_numpy(self.network.summarise(rgb)).permute(2, 0, 1)[None].contiguous().to(self.device)
-        with self._precision():
-            return self.network.analyse(summary), summary
+        return self._analyse({"summary": summary}), summary
 
     @torch.inference_mode()
     def render(self, rgb: Pixels, guide: Guide, summary: Tensor, strength: float) -> Pixels:
-        guide = self.network.expose(guide, summary, strength)
+        guide = self._expose(guide | {"summary": summary, "strength": summary.new_full((), strength)})
         if "amount" in guide and guide["amount"].item() == 0:
             return rgb
         while True:
@@ -50,19 +52,40 @@ class NetworkMethod:
                 self.tile_pixels //= 4
 
     def _render_tile(self, guide: Guide, tile: Pixels, region: Region) -> Pixels:
-        full = white(tile.dtype)
-        planes = np.empty((3, *tile.shape[:2]), tile.dtype)
-        cv2.split(tile, list(planes))
-        image = torch.from_numpy(planes).to(self.device)[None].float().mul_(1 / full)
-        with self._precision():
-            output = self.network.render(image, guide, image.new_tensor([region]))
-        output = output[0].float().clamp_(0, 1)
-        if full > 1:
-            output = output.mul_(full).round_().to(torch.uint8 if full == 255 else torch.uint16)
-        return cv2.merge(list(output.contiguous().cpu().numpy()))
+        is_whole = tile.shape[0] >= region.picture_height and tile.shape[1] >= region.picture_width
+        render = self._render_whole if is_whole else self._render_planes  # the tiles of one picture differ in shape
+        place = torch.tensor([region], dtype=torch.float32, device=self.device)
+        return _to_pixels(render(guide | {"planes": _to_planes(tile, self.device), "region": place})["planes"])
 
-    def _precision(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.float16, enabled=self.device.type == "cuda")
+    def _render_planes(self, inputs: Tensors) -> Tensors:
+        """From 3 x H x W levels to levels of the same type. `inputs` holds the guide too."""
+        planes = inputs["planes"]
+        full = 1 if planes.is_floating_point() else torch.iinfo(planes.dtype).max
+        with torch.autocast(self.device.type, torch.float16, enabled=planes.is_cuda, cache_enabled=False):
+            output = self.network.render(planes[None].float().mul_(1 / full), inputs, inputs["region"])
+        output = output[0].float().clamp_(0, 1)
+        return {"planes": output.mul_(full).round_().to(planes.dtype) if full > 1 else output}
+
+    def _exposed(self, inputs: Tensors) -> Guide:
+        guide = dict(inputs)
+        summary, strength = guide.pop("summary"), guide.pop("strength")
+        return self.network.expose(guide, summary, strength)
+
+
+def _to_planes(pixels: Pixels, device: torch.device) -> Tensor:
+    """A GPU reorders the channels itself. On the CPU, OpenCV does so faster than torch."""
+    if device.type != "cpu":
+        flat = torch.from_numpy(np.require(pixels.ravel(), requirements="W"))
+        return flat.to(device).view(pixels.shape).permute(2, 0, 1).contiguous()
+    planes = np.empty((3, *pixels.shape[:2]), pixels.dtype)
+    cv2.split(pixels, list(planes))
+    return torch.from_numpy(planes)
+
+
+def _to_pixels(planes: Tensor) -> Pixels:
+    if not planes.is_cpu:
+        return planes.permute(1, 2, 0).contiguous().cpu().numpy()
+    return cv2.merge(list(planes.contiguous().numpy()))
 
 
 def fold_batch_norm(network: Network) -> Network:

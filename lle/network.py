@@ -1,5 +1,6 @@
 """The interface of every trainable network, shared by tiling, video, training and export."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -68,7 +69,12 @@ def full_precision(like: Tensor) -> torch.autocast:
 
 
 def grey(image: Tensor) -> Tensor:
-    return (image * image.new_tensor(LUMA).view(3, 1, 1)).sum(1, keepdim=True)
+    return (image * constant(LUMA, image).view(3, 1, 1)).sum(1, keepdim=True)
+
+
+def constant(values: Sequence[float], like: Tensor) -> Tensor:
+    """`new_tensor` without a copy from the CPU, which a CUDA graph cannot record."""
+    return torch.stack([like.new_full((), value) for value in values])
 
 
 def centres(region: Tensor, axis: int, count: int, scale: int = 1) -> Tensor:

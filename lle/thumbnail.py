@@ -12,23 +12,24 @@ SIDE = 128
 
 def thumbnail(rgb: Pixels) -> Pixels:
     """128x128x3 float32 in 0..1, equal to torch's `adaptive_avg_pool2d`, without a float copy of the picture."""
-    height, width, channels = rgb.shape
-    flat = rgb.reshape(height, -1)
-    starts, stops = _bins(height)
-    rows = np.empty((SIDE, width * channels), np.float32)
-    for index, (start, stop) in enumerate(zip(starts, stops)):
-        np.add.reduce(flat[start:stop], axis=0, dtype=_sum_type(rgb, stop - start), out=rows[index])
-    columns = cv2.transpose(rows.reshape(SIDE, width, channels)).reshape(width, -1)
-    lefts, rights = _bins(width)
-    sums = np.stack([columns[left:right].sum(axis=0) for left, right in zip(lefts, rights)])
-    counts = np.outer(np.subtract(stops, starts), np.subtract(rights, lefts)) * white(rgb.dtype)
-    return sums.reshape(SIDE, SIDE, channels).transpose(1, 0, 2) / counts[..., None].astype(np.float32)
+    return _averaged_and_turned(_averaged_and_turned(rgb)) * np.float32(1 / white(rgb.dtype))
 
 
-def _sum_type(rgb: Pixels, rows: int) -> type:
-    return np.uint16 if rgb.dtype == np.uint8 and rows <= 257 else np.float32
+def _averaged_and_turned(pixels: Pixels) -> Pixels:
+    """The rows averaged into 128 columns. Rows are contiguous, so they add much faster than columns."""
+    starts, counts = _bins(len(pixels))
+    exact = np.uint16 if pixels.dtype == np.uint8 and counts.max() <= 257 else np.float32
+    sums: Pixels = pixels[starts].astype(exact, copy=False)
+    for offset in range(1, counts.min()):
+        sums += pixels[starts + offset]
+    for offset in range(counts.min(), counts.max()):
+        longer = np.flatnonzero(counts > offset)
+        sums[longer] += pixels[starts[longer] + offset]
+    return cv2.transpose(sums / counts[:, None, None].astype(np.float32))
 
 
 @lru_cache(maxsize=64)
-def _bins(length: int) -> tuple[list[int], list[int]]:
-    return [i * length // SIDE for i in range(SIDE)], [-(-(i + 1) * length // SIDE) for i in range(SIDE)]
+def _bins(length: int) -> tuple[Pixels, Pixels]:
+    edges = np.arange(SIDE + 1) * length
+    starts, stops = edges[:-1] // SIDE, -(-edges[1:] // SIDE)
+    return starts, stops - starts

@@ -13,7 +13,7 @@ from safetensors.torch import save_file
 from scenes import noisy
 from skimage import data
 
-from lle import Enhancer
+from lle import Enhancer, TrainingOptions
 from lle.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -98,3 +98,8 @@ def tiny_vgg(tmp_path_factory):
     path = tmp_path_factory.mktemp("vgg") / "tiny.safetensors"
     save_file(tensors, path)
     return path
+
+
+@pytest.fixture
+def options(pairs, tiny_vgg):
+    return TrainingOptions((pairs / "low",), (pairs / "high",), batch_size=2, crop=32, features=str(tiny_vgg))

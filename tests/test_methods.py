@@ -54,7 +54,7 @@ def test_every_method_takes_any_picture(name, weights):
 
 @pytest.mark.parametrize("name", [name for name, info in METHODS.items() if info.kind != "classical"])
 def test_parameter_counts(name, weights):
-    network = load_network(METHODS[name], weights[name])[1]
+    network = load_network(name, weights[name])[1]
     count = sum(parameter.numel() for parameter in network.parameters())
     assert count == METHODS[name].parameters == PUBLISHED_SIZES.get(name, count)
 
@@ -128,7 +128,7 @@ def test_the_authors_weights_give_their_scores(shared, name, file, expected):
 
 @pytest.mark.parametrize("name", ["zero-dce", "enlightengan"])
 def test_a_state_dict_with_the_authors_names_loads(name, weights, tmp_path):
-    network = load_network(METHODS[name], weights[name])[1]
+    network = load_network(name, weights[name])[1]
     theirs = {ours: official for official, ours in network.official_names().items()}
     state = {}
     for key, tensor in network.state_dict().items():

@@ -157,3 +157,10 @@ def test_other_names_go_to_pyiqa(lle, refused, folders, monkeypatch):
     assert "unknown metric" in refused("metrics", "out", "--metric", "beauty")
     monkeypatch.setitem(sys.modules, "pyiqa", None)
     assert 'pip install ".[iqa]"' in refused("metrics", "out", "--metric", "lpips")
+
+
+@pytest.mark.parametrize("command", [["metrics"], ["match", "out"], ["compare", "-m", "he", "-o", "report"]])
+def test_pictures_in_other_formats_are_named(lle, here, command):
+    for name in ("a.png", "b.PPM"):
+        save(f"out/{name}", data.coffee()[:99, :99])
+    assert "passed over 1 file in a format that lle does not read: b.PPM" in lle(command[0], "out", *command[1:]).err

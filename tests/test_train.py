@@ -40,11 +40,6 @@ def folders(pairs):
     return ["--dark", pairs / "low", "--bright", pairs / "high"]
 
 
-@pytest.fixture
-def options(pairs, tiny_vgg):
-    return TrainingOptions((pairs / "low",), (pairs / "high",), batch_size=2, crop=32, features=str(tiny_vgg))
-
-
 def same_weights(first, second):
     first, second = (load_file(Path(run) / "weights.safetensors") for run in (first, second))
     return all(torch.equal(first[name], second[name]) for name in first)

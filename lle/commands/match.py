@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lle.commands.display import progress_bar, show, show_note, show_table
+from lle.commands.display import note_unread_pictures, progress_bar, show, show_note, show_table
 from lle.errors import some_of
 
 
@@ -22,6 +22,7 @@ def match(
 
     subjects = find_subjects(enhanced, label=label, leave_out=[plot] if plot else [])
     check_reports(subjects, csv)
+    note_unread_pictures(enhanced)
     with progress_bar() as bar:
         results = list(bar.track(match_files(subjects, plot), len(subjects), description="Matching"))
     if csv:

@@ -6,7 +6,17 @@ from typing import Annotated
 
 import typer
 
-from lle.commands.display import MetricNames, counted, heading, number, progress_bar, show, show_note, show_table
+from lle.commands.display import (
+    MetricNames,
+    counted,
+    heading,
+    note_unread_pictures,
+    number,
+    progress_bar,
+    show,
+    show_note,
+    show_table,
+)
 from lle.errors import some_of
 
 
@@ -30,6 +40,7 @@ def metrics(
 
     subjects = find_subjects(path, ref, label)
     check_reports(subjects, csv, json)
+    note_unread_pictures(path)
     chosen = choose_metrics(metric or (), ref is not None, label is not None)
     with progress_bar() as bar:
         results = list(bar.track(score_files(subjects, chosen), len(subjects), description="Scoring"))

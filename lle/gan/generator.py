@@ -11,7 +11,7 @@ from lle.gan.attention_map import AttentionMapNetwork
 from lle.gan.backbone import Backbone, geometry_of
 from lle.gan.curve import curve_logits, develop, from_logit, logit, mean_of, solve_exposure
 from lle.gan.settings import GeneratorSettings
-from lle.network import Guide, Network, full_precision
+from lle.network import Guide, Network, constant, full_precision
 from lle.pixels import Pixels
 from lle.thumbnail import SIDE, thumbnail
 from lle.tiling import Geometry
@@ -110,4 +110,4 @@ class Generator(Network):
 
 def whole_thumbnail(summary: Tensor) -> Tensor:
     """The region of a thumbnail that is treated as a picture."""
-    return summary.new_tensor([[0, 0, SIDE, SIDE]])
+    return constant((0, 0, SIDE, SIDE), summary)[None]

@@ -50,7 +50,7 @@ def _statistics(small: Tensor) -> tuple[Tensor, Tensor]:
     light = _log(small.mean(1, keepdim=True))
     detail = (light - box_blur(light, 5)).abs()
     ordered = torch.cat([small, small.amax(1, keepdim=True), detail], dim=1).flatten(2).sort().values
-    quantiles = ordered[..., [int(q * ordered.shape[-1]) for q in QUANTILES]]
+    quantiles = torch.stack([ordered[..., int(q * ordered.shape[-1])] for q in QUANTILES], dim=-1)
     colour, peak, contrast = quantiles.split([3, 1, 1], dim=1)
     level = _log(colour).mean(1, keepdim=True)
     zones = torch.cat([torch.exp(-2 * (light - zone) ** 2) for zone in ZONES], dim=1)

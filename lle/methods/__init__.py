@@ -33,5 +33,5 @@ def load_method(name: str | None, weights: Path | None, device: str) -> tuple[Me
     from lle.methods.networks import load_network
 
     chosen = choose_device(device)
-    info, network = load_network(info if name or not weights else None, weights)
+    info, network = load_network(name, weights)
     return info, NetworkMethod(network, chosen)

@@ -7,7 +7,7 @@ from lle.checkpoints import Checkpoint, load_checkpoint
 from lle.errors import LleError, reason
 from lle.gan.generator import Generator
 from lle.methods.official import load_official
-from lle.methods.table import MethodInfo, method_info
+from lle.methods.table import DEFAULT_METHOD, MethodInfo, method_info
 from lle.network import Network
 
 
@@ -17,11 +17,11 @@ def network_class(info: MethodInfo) -> type[Network]:
     return resolve_name(info.code)
 
 
-def load_network(info: MethodInfo | None, weights: Path | None) -> tuple[MethodInfo, Network]:
-    """From `weights`, or from the bundled file. Without `info`, the file says which method it is for."""
+def load_network(name: str | None, weights: Path | None) -> tuple[MethodInfo, Network]:
+    """From `weights`, or from the bundled file. Without a `name`, the file says which method it is for."""
+    info = method_info(name or DEFAULT_METHOD) if name or not weights else None
     path = weights or (info.weights if info else None)
     if path is None:
-        name = info and info.name
         raise LleError(
             f"{name} has no bundled weights; make some with `lle train --method {name} --dark DIR --bright DIR -o run/`"
             " and pass them with --weights"

@@ -89,8 +89,8 @@ def night(rng: Generator, photo: Pixels) -> Scene:
         sky = np.atleast_3d(cv2.GaussianBlur(sky, (0, 0), len(photo) * rng.uniform(0.01, 0.04)))
     level = log_uniform(rng, 0.6, 9) * LEVEL
     black = _sky(rng, photo, level) if rng.random() < 0.4 else np.full_like(photo, level)
-    if rng.random() < 0.6:  # stray light, and traces of what stands in the dark
-        traces = _mix(np.float32(1), photo * 2.2, np.float32(rng.uniform(0, 0.7)))
+    if rng.random() < 0.7:  # stray light, and traces of what stands in the dark
+        traces = _mix(np.float32(1), photo * 2.2, np.float32(min(1, rng.uniform(0.1, 1.4))))
         black = black * traces * np.exp(rng.uniform(0, 0.5) * smooth_noise(rng, photo, len(photo) / rng.uniform(2, 6)))
     stops, lit = rng.uniform(1.8, 6), photo * rng.uniform(0.6, 0.9)
     dark = _mix(_underexpose(rng, lit, stops), black, sky)

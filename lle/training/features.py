@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from lle.errors import LleError, reason
 from lle.methods.official import torch_tensors
+from lle.network import constant
 
 HUB_MODELS = {"vgg16": "timm/vgg16.tv_in1k", "vgg19": "timm/vgg19.tv_in1k"}
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -29,7 +30,7 @@ class Features(nn.Module):
         self.requires_grad_(False)
 
     def forward(self, image: Tensor) -> list[Tensor]:
-        mean, deviation = (image.new_tensor(values).view(3, 1, 1) for values in (IMAGENET_MEAN, IMAGENET_DEVIATION))
+        mean, deviation = (constant(values, image).view(3, 1, 1) for values in (IMAGENET_MEAN, IMAGENET_DEVIATION))
         features = ((image - mean * self.centred) / deviation).contiguous(memory_format=torch.channels_last)
         found: list[Tensor] = []
         for number, block in enumerate(self.blocks, 1):

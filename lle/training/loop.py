@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import torch
 import torch.distributed as distributed
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from lle.checkpoints import Checkpoint, save_checkpoint
 from lle.devices import choose_device
@@ -21,7 +22,8 @@ from lle.errors import LleError
 from lle.media.picture import Picture
 from lle.media.write import write_picture
 from lle.network import Network
-from lle.parallel import CORES, map_ahead, ranks
+from lle.parallel import ranks
+from lle.training.feeding import batches_ahead
 from lle.training.job import Job, new_job, provenance, stored_job
 from lle.training.options import TrainingOptions
 from lle.training.run import RunFolder
@@ -64,6 +66,10 @@ class _Run:
         self.leads = ranks()[0] == 0
         job.parts.to(device=device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.average: Network = copy.deepcopy(job.network)
+        self.averaged_and_live = [
+            [t for t in network.state_dict().values() if t.is_floating_point()]
+            for network in (self.average, job.network)
+        ]
         self.step, self.total = 0, sum(stage.steps for stage in job.recipe.stages)
         self.log: list[dict[str, Any]] = []
         self.optimisers: list[dict[str, Any]] = []
@@ -90,8 +96,7 @@ class _Run:
             sampler = Sampler(
                 job.dataset, stage, job.network, job.recipe.simulated_share, job.settings["seed"], *ranks()
             )
-            workers = max(1, CORES // 2 // ranks()[1])
-            with closing(map_ahead(sampler.batch, range(self.step, end), workers, spare=3)) as batches:
+            with closing(batches_ahead(sampler, range(self.step, end), self.device)) as batches:
                 while self.step < end:
                     row = self._advance(trainer, batches, self.step - (end - stage.steps))
                     due = time.monotonic() - self.saved_at > SECONDS_BETWEEN_SAVES or self.step == end
@@ -120,7 +125,7 @@ class _Run:
                 f"the loss is not finite at step {self.step + 1}; {self.folder.path} keeps the good state of step "
                 f"{self.saved_step}. Start again with a lower --rate-scale"
             )
-        self._follow(min(self.job.recipe.average, (1 + index) / (10 + index)))
+        get_ema_multi_avg_fn(min(self.job.recipe.average, (1 + index) / (10 + index)))(*self.averaged_and_live, None)
         self.step += 1
         times = {"seconds": time.perf_counter() - started, "data_seconds": loaded - started}
         row = {"step": self.step, "stage": trainer.stage.name} | times | losses
@@ -134,12 +139,6 @@ class _Run:
             row |= scores
         self.log.append(row)
         return row
-
-    @torch.no_grad()
-    def _follow(self, decay: float) -> None:
-        """Move the average towards the live network."""
-        for mean, live in zip(self.average.state_dict().values(), self.job.network.state_dict().values()):
-            mean.lerp_(live, 1 - decay) if live.is_floating_point() else mean.copy_(live)
 
     def _save(self, trainer: StageTrainer | None) -> None:
         parts = {name: t for name, t in self.job.parts.state_dict().items() if not name.startswith("features.")}

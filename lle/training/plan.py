@@ -25,12 +25,19 @@ class Batch:
     summary: Tensor
     bright_summary: Tensor
 
+    @classmethod
+    def of(cls, samples: dict[str, Tensor]) -> "Batch":
+        """From a sampler's tensors, which travel with channels last and with crops in 8 bits."""
+        planes = {name: t.permute(0, 3, 1, 2).contiguous() if t.ndim == 4 else t for name, t in samples.items()}
+        return cls(**planes | {name: planes[name] / 255 for name in ("dark", "bright")})
+
 
 @dataclass(frozen=True)
 class Loss:
     """An objective and its weights. The terms are summed, and one backward pass serves every optimiser."""
 
     name: ClassVar[str]
+    replayable: ClassVar[bool] = False  # it meets the terms of `lle.replay.Replayed`
 
     def helpers(self, features: str) -> dict[str, nn.Module]:
         """Networks that only training needs. `features` names the perceptual loss's network."""

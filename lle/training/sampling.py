@@ -1,6 +1,6 @@
 """Drawing batches. Each is a function of the seed and the step alone, so a resumed run sees the same ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import lru_cache
 from typing import TypeVar
 
@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from lle.network import Network
 from lle.pixels import Pixels, linear_to_srgb, resized, srgb_to_linear, to_depth, to_float
+from lle.replay import Tensors
 from lle.training.darken import as_input, darken
 from lle.training.data import Dataset
 from lle.training.plan import THUMBNAILS_ONLY, Batch, Stage
@@ -20,6 +21,8 @@ Item = TypeVar("Item")
 
 THUMBNAIL_FRAME = 128
 LONGEST_FRAME = 640  # larger pictures give a window, so that a sample's cost is bounded
+JPEG_BLOCK = 16  # a frame this much larger than its crop puts the blocks anywhere in it
+LABELS_DARKENED = 0.25  # share of the simulated samples that start from a real pair's label
 RAMP = np.linspace(0, 1, 256, dtype=np.float32)
 
 
@@ -33,14 +36,12 @@ class Sampler:
     rank: int = 0
     processes: int = 1
 
-    def batch(self, step: int) -> Batch:
+    def __getitem__(self, step: int) -> Tensors:
+        """What `Batch.of` takes."""
         size = self.stage.batch_size
         first = (step * self.processes + self.rank) * size
         columns = zip(*(self._sample(position) for position in range(first, first + size)))
-        dark, bright, region, summary, bright_summary = (torch.from_numpy(np.stack(column)) for column in columns)
-        pictures = (dark / 255, bright / 255, summary, bright_summary)
-        dark, bright, summary, bright_summary = (picture.permute(0, 3, 1, 2).contiguous() for picture in pictures)
-        return Batch(dark, bright, region, summary, bright_summary)
+        return {field.name: torch.from_numpy(np.stack(column)) for field, column in zip(fields(Batch), columns)}
 
     def _sample(self, position: int) -> tuple[Pixels, ...]:
         rng = np.random.default_rng([self.seed, position])
@@ -59,11 +60,20 @@ class Sampler:
                 return dark, dark
             return dark, self._view(rng, [store[self._pick(data.bright, position, 1)]])[0]
         if data.bright and (not data.pairs or rng.random() < self.simulated_share):
-            return darken(rng, self._view(rng, [store[self._pick(data.bright, position, 1)]], small=True)[0])
+            from_label = data.pairs and rng.random() < LABELS_DARKENED
+            path = self._pick(data.pairs, position, 0)[1] if from_label else self._pick(data.bright, position, 1)
+            return darken(rng, self._new_photo(rng, store[path]))
         dark, bright = self._view(rng, [store[path] for path in self._pick(data.pairs, position, 0)])
         if self.stage.vary and rng.random() < 0.07:
             return as_input(rng, bright)
         return (_varied(rng, dark, bright) if self.stage.vary else dark), bright
+
+    def _new_photo(self, rng: Generator, photo: Pixels) -> Pixels:
+        """A view that a camera could have taken. A few hundred photos give many, so none is learned by heart."""
+        (view,) = self._view(rng, [photo], small=True)
+        ratio = (photo[::8, ::8].mean() + 1) / (view[::4, ::4].mean() + 1)
+        view = _re_exposed(view, float(np.clip(1.5 * np.log2(ratio), -0.5, 1)))  # a camera meters what it sees
+        return np.ascontiguousarray(view[..., rng.permutation(3)]) if rng.random() < 0.15 else view
 
     def _pick(self, items: list[Item], position: int, pool: int) -> Item:
         epoch, index = divmod(position, len(items))
@@ -79,9 +89,11 @@ class Sampler:
         window = np.array([height, width]) * rng.uniform(0.8 if small else 0.88, 1.04, 2).clip(max=1)
         if crop == THUMBNAILS_ONLY:
             frame = np.full(2, THUMBNAIL_FRAME)
+            window = window * rng.uniform(0.4, 1) if small and rng.random() < 0.5 else window
         elif small:  # enlarged photos stand in for the smoothness of many megapixels
-            frame = np.full(2, max(THUMBNAIL_FRAME, crop * 5 // 4))
-            window = np.minimum(window, frame * 2 ** rng.uniform(-1.2, 1.2))
+            frame = np.full(2, max(THUMBNAIL_FRAME, crop + JPEG_BLOCK))
+            window = frame * 2 ** rng.uniform(-1.2, 1.2) if rng.random() < 0.6 else frame
+            window = window * min(1, height / window[0], width / window[1])
         elif window.max() > LONGEST_FRAME:  # the whole scene made smaller, or a part at its own scale
             frame = window * LONGEST_FRAME / window.max()
             window = frame if rng.random() < 0.7 else window

@@ -28,7 +28,12 @@ def add_grain(rng: Generator, image: Pixels, stops: float) -> Pixels:
     light, grey = srgb_to_linear(image), 0.18 * 2.0**-stops
     strength, read_share = log_uniform(rng, 0.004, 0.11) * 2.0 ** (0.3 * stops), rng.uniform(0.02, 0.6)
     sigma = strength * np.sqrt(light * (grey * (1 - read_share)) + grey * grey * read_share)
-    noise: Pixels = rng.standard_normal(image.shape, np.float32)
+    coarse = rng.random() < 0.15  # as a phone's own denoising leaves it, in a picture of many megapixels
+    noise: Pixels = (
+        0.7 * smooth_noise(rng, image, rng.uniform(1.5, 3), 3)
+        if coarse
+        else rng.standard_normal(image.shape, np.float32)
+    )
     shared = rng.uniform(0, 0.9)
     noise = cv2.transform(noise, np.eye(3) * (1 - shared) + 0.57 * shared)
     if (smear := min(1.0, rng.uniform(-0.3, 1.3))) > 0:

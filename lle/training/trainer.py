@@ -1,12 +1,14 @@
 """The networks and optimisers of one stage, and a step on them."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
+from lle.replay import Replayed, Tensors
 from lle.training.plan import Batch, Loss, Optimiser, Stage, Terms
 
 
@@ -27,27 +29,33 @@ class StageTrainer:
         self.groups = _unfreeze(parts, stage)
         self.optimisers = [_optimiser(plan, group) for plan, group in zip(stage.optimisers, self.groups)]
         self.objective: nn.Module = Objective(parts, stage.loss)
+        self._gradients: Callable[[Tensors], Tensors] = self._backward
         if torch.distributed.is_initialized():
             self.objective = DistributedDataParallel(self.objective, find_unused_parameters=True)
+        elif stage.loss.replayable:
+            self._gradients = Replayed(self._backward)
 
-    def step(self, batch: Batch, index: int) -> dict[str, float]:
+    def step(self, samples: Tensors, index: int) -> dict[str, float]:
         """The loss terms. If one of them or a gradient is not finite, "generator" is NaN and no weight moves."""
-        batch = Batch(**{name: tensor.to(self.device) for name, tensor in vars(batch).items()})
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16, cache_enabled=False):
-            terms = self.objective(batch)
-        total = torch.stack([term.float() for term in terms.values()]).sum()
-        total.backward()
-        plans = self.stage.optimisers
-        norms = [nn.utils.clip_grad_norm_(g, p.clip or math.inf, foreach=True) for p, g in zip(plans, self.groups)]
-        values = {name: term.item() for name, term in terms.items()}
-        if not math.isfinite(total.item() + sum(norm.item() for norm in norms)):
+        found = self._gradients({name: t.to(self.device, non_blocking=t.is_pinned()) for name, t in samples.items()})
+        values = dict(zip(found, torch.stack(list(found.values())).tolist()))
+        if not math.isfinite(values.pop("gradient") + sum(values.values())):
             return {"generator": math.nan} | values
-        for plan, optimiser in zip(plans, self.optimisers):
+        for plan, optimiser in zip(self.stage.optimisers, self.optimisers):
             for group in optimiser.param_groups:
                 group["lr"] = plan.rate_at(index / self.stage.steps)
             optimiser.step()
-            optimiser.zero_grad()
-        return {"generator": total.item() - values.get("discriminator", 0.0)} | values
+        return {"generator": sum(value for name, value in values.items() if name != "discriminator")} | values
+
+    def _backward(self, samples: Tensors) -> Tensors:
+        """Leave clipped gradients on the parameters, and return the loss terms and the gradients' size."""
+        self.objective.zero_grad()
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16, cache_enabled=False):
+            terms = {name: term.float() for name, term in self.objective(Batch.of(samples)).items()}
+        torch.stack(list(terms.values())).sum().backward()
+        plans = self.stage.optimisers
+        norms = [nn.utils.clip_grad_norm_(g, p.clip or math.inf) for p, g in zip(plans, self.groups)]
+        return {name: term.detach() for name, term in terms.items()} | {"gradient": torch.stack(norms).sum()}
 
     def state(self) -> list[dict[str, Any]]:
         return [optimiser.state_dict() for optimiser in self.optimisers]

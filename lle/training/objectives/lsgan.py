@@ -26,6 +26,7 @@ class GanLoss(Loss):
     """Each number is the weight of one term; 0 leaves it out."""
 
     name = "lsgan"
+    replayable = True
 
     paired: bool
     perceptual: float = 0.0
@@ -144,7 +145,7 @@ def _by_rank(current: Tensor, pool: Tensor) -> Tensor:
     """The pool's mean brightness. Among very dark inputs it is handed out in order: darker input, darker scene."""
     very_dark = current < VERY_DARK
     place = (current.argsort(dim=0).argsort(dim=0) + 0.5) / very_dark.sum().clamp(min=1)
-    ranked = pool.quantile(place.clamp(max=1).flatten()).view_as(current)
+    ranked = pool.flatten().sort().values[(place * len(pool)).long().clamp(max=len(pool) - 1)]
     return torch.where(very_dark, ranked, pool.mean()).maximum(current)
 
 

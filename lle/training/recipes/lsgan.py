@@ -11,6 +11,7 @@ from lle.training.plan import THUMBNAILS_ONLY, WARM_THEN_FADE, Optimiser, Recipe
 adamw = partial(Optimiser, betas=(0.9, 0.99), decay=0.02, decoupled=True, clip=1.0, schedule=WARM_THEN_FADE)
 DISCRIMINATOR = adamw(("discriminator",), 2e-4, betas=(0.5, 0.99))
 METER = adamw(("network.guide.meter",), 3e-3)
+LOCAL_CURVE = adamw(("network.guide.merge", "network.guide.curve_local"), 5e-4)
 U_NET: tuple[str, ...] = ("network.backbone", "network.guide.gates")
 
 
@@ -27,7 +28,7 @@ def supervised(settings: GeneratorSettings, fine_tune: bool) -> Recipe:
     """The guide and its meter on thumbnails, the U-Net on crops, then the U-Net against the discriminator."""
     rate = 4e-4 if fine_tune else 1e-3
     # Errors of tone drown the gradient for noise, above all from scratch, unless detail has its own term.
-    restoring = GanLoss(True, pixel=1, ssim=0.35, colour=2, detail=1.5 if fine_tune else 6)
+    restoring = GanLoss(True, pixel=1, ssim=0.35, colour=1.5, detail=0 if fine_tune else 6)
     contesting = replace(restoring, perceptual=0.01, adversarial=0.002, tv=0.002, judged=4, judged_side=64)
     stage = partial(Stage, data="paired", vary=True, frozen_norm=fine_tune)
     thumbnails = partial(stage, loss=GanLoss(True, exposure=1), crop=THUMBNAILS_ONLY)
@@ -39,7 +40,7 @@ def supervised(settings: GeneratorSettings, fine_tune: bool) -> Recipe:
         guide = _guide_optimisers(settings, rate)
         stages.append(thumbnails("guide", optimisers=guide, batch_size=16, steps=1000))
         if settings.curve == "metered":  # alone, it learns from twice as many pictures a second
-            stages.append(thumbnails("meter", optimisers=(METER,), batch_size=32, steps=2000))
+            stages.append(thumbnails("meter", optimisers=(METER, LOCAL_CURVE), batch_size=32, steps=2000))
     stages.append(crops("restore", loss=restoring, optimisers=(adamw(trained, rate),), steps=9000))
     rivals = (adamw(trained, 5e-5), DISCRIMINATOR)
     stages.append(crops("adversarial", loss=contesting, optimisers=rivals, steps=400, frozen_norm=True))
