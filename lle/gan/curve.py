@@ -8,7 +8,7 @@ from lle.network import cover
 EPSILON = 0.5 / 255  # keeps black and white finite as logits
 SPAN = 1 + 2 * EPSILON
 INPUT_SHARE = 0.15  # of a metered curve's output: the least contrast that highlights keep
-LAMP_LEVEL = 0.25  # an input this bright is about half scaled as a whole
+LAMP_LEVEL = 0.4  # an input this bright is about half scaled as a whole
 
 
 def logit(image: Tensor, black: Tensor | float = 0.0) -> Tensor:
@@ -33,7 +33,8 @@ def develop(image: Tensor, logits: Tensor, amount: Tensor, protect_highlights: b
     lifted = torch.lerp(image, from_logit(logits), amount * (1 - INPUT_SHARE))
     # The brighter a pixel was, the more it is scaled as a whole, which keeps a lamp's hue. Greys are unaffected.
     peak = _peak(image)
-    share_by_peak = (1 + LAMP_LEVEL**2) * peak / (peak * peak + LAMP_LEVEL**2)
+    cube = peak**3
+    share_by_peak = (1 + LAMP_LEVEL**4) * cube / (cube * peak + LAMP_LEVEL**4)
     return torch.addcmul(lifted * (1 - share_by_peak * peak), image, share_by_peak * _peak(lifted))
 
 

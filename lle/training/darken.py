@@ -101,16 +101,16 @@ def night(rng: Generator, photo: Pixels) -> Scene:
 def lamp_lit(rng: Generator, photo: Pixels) -> Scene:
     """Exposed for one large lamp, which holds most of the picture's light. The room around it is to be seen."""
     light = rng.uniform(0.35, 0.6) * np.exp(0.6 * smooth_noise(rng, photo, len(photo) / 2))
-    stops, room = rng.uniform(3, 5.5), photo * light.clip(0, 1)
+    stops, room = rng.uniform(3, 6.5), photo * light.clip(0, 1)
     return _with_lamps(rng, Scene(_underexpose(rng, room, stops), room, stops), large=True)
 
 
 KINDS: dict[Callable[[Generator, Pixels], Scene], float] = {
-    low_light: 0.28,
+    low_light: 0.27,
     underexposed: 0.28,
     backlit: 0.14,
-    night: 0.25,
-    lamp_lit: 0.05,
+    night: 0.23,
+    lamp_lit: 0.08,
 }
 
 

@@ -27,6 +27,25 @@ def ssim(first: Tensor, second: Tensor) -> Tensor:
         return (means * (2 * (product - a * b) + 9e-4) / (squares - a * a - b * b + 9e-4)).mean()
 
 
+def curvature(image: Tensor) -> Tensor:
+    """Second derivatives of the slightly blurred brightness: the blobs and bends that make up fine structure."""
+    with full_precision(image):
+        light = image.float().mean(1, keepdim=True)
+        for _ in range(4):
+            light = F.avg_pool2d(light, 2, stride=1)
+        down, across = light.diff(dim=2), light.diff(dim=3)
+        bends = (down.diff(dim=2)[..., 1:-1], across.diff(dim=3)[..., 1:-1, :], 1.4 * down.diff(dim=3)[..., 1:, 1:])
+        return torch.cat(bends, dim=1)
+
+
+def roughness(image: Tensor) -> Tensor:
+    """How much fine texture each 8x8 cell holds, wherever in the cell it lies."""
+    with full_precision(image):
+        light = image.float().mean(1, keepdim=True)
+        steps = light.diff(dim=2)[..., 1:].square() + light.diff(dim=3)[..., 1:, :].square()
+        return (F.avg_pool2d(steps, 8) + (1 / 255) ** 2).sqrt()
+
+
 def total_variation(image: Tensor) -> Tensor:
     """Equation 6, for each picture."""
     return image.diff(dim=2).abs().mean((1, 2, 3)) + image.diff(dim=3).abs().mean((1, 2, 3))

@@ -12,7 +12,7 @@ from lle.gan.discriminator import Discriminator
 from lle.gan.generator import Generator, whole_thumbnail
 from lle.network import Guide, full_precision, grey
 from lle.training.features import Features
-from lle.training.losses import contest, perceptual, ssim, total_variation
+from lle.training.losses import contest, curvature, perceptual, roughness, ssim, total_variation
 from lle.training.plan import Batch, Loss, Terms
 
 PAPER_LAYERS = ((1, 1), (2, 1), (3, 1), (4, 1))
@@ -37,6 +37,8 @@ class GanLoss(Loss):
     pixel: float = 0.0  # L1
     ssim: float = 0.0
     detail: float = 0.0  # L1 of the differences between neighbours
+    structure: float = 0.0  # root mean square error of curvature
+    texture: float = 0.0  # L1 of local roughness, against the smearing that the other terms reward
     colour: float = 0.0  # L1 of local colour, against blotches
     exposure: float = 0.0  # the target brightness and the curve, on thumbnails
     # Without pairs
@@ -105,6 +107,10 @@ class GanLoss(Loss):
             terms["ssim"] = 1 - ssim(output, reference)
         if self.detail:
             terms["detail"] = total_variation(output - reference).mean()
+        if self.structure:
+            terms["structure"] = (curvature(output - reference).square().mean((1, 2, 3)) + 1e-8).sqrt().mean()
+        if self.texture:
+            terms["texture"] = F.l1_loss(roughness(output), roughness(reference))
         if self.colour:
             error = F.avg_pool2d(_chroma(output - reference), 4)
             terms["colour"] = (error - error.mean((2, 3), keepdim=True)).abs().mean()

@@ -25,8 +25,10 @@ def choose_recipe(options: TrainingOptions, start: Checkpoint | None) -> Recipe:
     info = method_info(options.method or (start.network if start else "compact"))
     if start and start.network != network_class(info).name:
         raise LleError(f"{options.init} holds {start.network} weights, which do not fit {info.name}")
-    _check_choice("recipe", options.recipe, ("default", "paper"))
+    _check_choice("recipe", options.recipe, ("default", "long", "paper"))
     _check_choice("mode", options.mode, ("supervised", "unsupervised"))
+    if options.recipe == "long" and (info.kind != "ours" or (options.mode or info.name) == "unsupervised"):
+        raise LleError("--recipe long is for supervised training of our generator; raise --steps instead")
     recipe = _ours(info, options, start) if info.kind == "ours" else _theirs(info, options)
     if options.crop is not None and options.crop < SMALLEST_SIDE:
         raise LleError(f"--crop must be at least {SMALLEST_SIDE}")
@@ -42,6 +44,8 @@ def _ours(info: MethodInfo, options: TrainingOptions, start: Checkpoint | None) 
     settings = _settings(info, options, start)
     if options.recipe == "paper":
         recipe = lsgan.paper(settings, paired)
+    elif options.recipe == "long":
+        recipe = lsgan.long(settings, fine_tune=start is not None)
     else:
         recipe = (lsgan.supervised if paired else lsgan.unsupervised)(settings, fine_tune=start is not None)
     _check_choice("discriminator", options.discriminator, ("transformer", "cnn"))

@@ -11,7 +11,6 @@ from lle.training.plan import THUMBNAILS_ONLY, WARM_THEN_FADE, Optimiser, Recipe
 adamw = partial(Optimiser, betas=(0.9, 0.99), decay=0.02, decoupled=True, clip=1.0, schedule=WARM_THEN_FADE)
 DISCRIMINATOR = adamw(("discriminator",), 2e-4, betas=(0.5, 0.99))
 METER = adamw(("network.guide.meter",), 3e-3)
-LOCAL_CURVE = adamw(("network.guide.merge", "network.guide.curve_local"), 5e-4)
 U_NET: tuple[str, ...] = ("network.backbone", "network.guide.gates")
 
 
@@ -28,8 +27,8 @@ def supervised(settings: GeneratorSettings, fine_tune: bool) -> Recipe:
     """The guide and its meter on thumbnails, the U-Net on crops, then the U-Net against the discriminator."""
     rate = 4e-4 if fine_tune else 1e-3
     # Errors of tone drown the gradient for noise, above all from scratch, unless detail has its own term.
-    restoring = GanLoss(True, pixel=1, ssim=0.35, colour=1.5, detail=0 if fine_tune else 6)
-    contesting = replace(restoring, perceptual=0.01, adversarial=0.002, tv=0.002, judged=4, judged_side=64)
+    restoring = GanLoss(True, pixel=1, ssim=0.3, structure=15, texture=1.5, colour=1, detail=0 if fine_tune else 6)
+    contesting = replace(restoring, perceptual=0.03, adversarial=0.002, tv=0.002, judged=4, judged_side=64)
     stage = partial(Stage, data="paired", vary=True, frozen_norm=fine_tune)
     thumbnails = partial(stage, loss=GanLoss(True, exposure=1), crop=THUMBNAILS_ONLY)
     crops = partial(stage, batch_size=6, crop=144)
@@ -40,11 +39,26 @@ def supervised(settings: GeneratorSettings, fine_tune: bool) -> Recipe:
         guide = _guide_optimisers(settings, rate)
         stages.append(thumbnails("guide", optimisers=guide, batch_size=16, steps=1000))
         if settings.curve == "metered":  # alone, it learns from twice as many pictures a second
-            stages.append(thumbnails("meter", optimisers=(METER, LOCAL_CURVE), batch_size=32, steps=2000))
+            stages.append(thumbnails("meter", optimisers=(METER,), batch_size=32, steps=2000))
     stages.append(crops("restore", loss=restoring, optimisers=(adamw(trained, rate),), steps=9000))
     rivals = (adamw(trained, 5e-5), DISCRIMINATOR)
     stages.append(crops("adversarial", loss=contesting, optimisers=rivals, steps=400, frozen_norm=True))
     return Recipe("default", "compact", tuple(stages), asdict(settings), average=0.995)
+
+
+def long(settings: GeneratorSettings, fine_tune: bool) -> Recipe:
+    """The supervised recipe at the size of a GPU. It made the default weights."""
+    recipe, stages = supervised(settings, fine_tune), []
+    for stage in recipe.stages:
+        if stage.name == "meter":
+            stage = replace(stage, batch_size=64, steps=3000)
+        elif stage.crop != THUMBNAILS_ONLY:
+            steps, rate = (24000, 7e-4) if stage.name == "restore" else (4000, 2e-4)
+            optimisers = (replace(stage.optimisers[0], rate=rate), *stage.optimisers[1:])
+            loss = replace(stage.loss, judged=8, judged_side=128)  # type: ignore[call-arg]
+            stage = replace(stage, loss=loss, optimisers=optimisers, batch_size=32, crop=192, steps=steps)
+        stages.append(stage)
+    return replace(recipe, name="long", stages=tuple(stages), average=0.999)
 
 
 def unsupervised(settings: GeneratorSettings, fine_tune: bool) -> Recipe:
