@@ -1,10 +1,10 @@
 """What running on a GPU asks of the code. The first tests check that on the CPU; the others need CUDA."""
 
 from contextlib import closing
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 import torch
 from helpers import gap
@@ -12,11 +12,13 @@ from scenes import dark_photo
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from lle import Enhancer, train
+from lle.devices import choose_device
 from lle.inference import NetworkMethod
 from lle.methods import load_method
 from lle.methods.networks import network_class
 from lle.methods.table import METHODS
 from lle.pixels import to_depth
+from lle.replay import PLAIN_CALLS
 from lle.training.feeding import in_processes
 from lle.training.job import new_job
 from lle.training.plan import Batch
@@ -120,12 +122,22 @@ def test_a_small_gpu_gets_smaller_tiles():
 
 @needs_cuda
 @pytest.mark.parametrize("mode", ["supervised", "unsupervised"])
-def test_recorded_steps_on_cuda_follow_plain_ones_on_the_cpu(options, here, mode):
-    options = replace(options, init=METHODS["compact"].weights, mode=mode, stages=("guide", "adversarial"))
-    for device in ("cpu", "cuda"):
-        list(train(replace(options, steps=30, bfloat16=False), device, device=device))
-    on_cpu, on_gpu = (pd.read_csv(f"{device}/log.csv")["generator"] for device in ("cpu", "cuda"))
-    assert np.allclose(on_gpu, on_cpu, rtol=0.05)
+def test_gradients_on_cuda_are_the_cpu_s_before_and_after_recording(options, tmp_path, monkeypatch, mode):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    job, stages = samplers(replace(options, init=METHODS["compact"].weights, mode=mode, crop=64), tmp_path)
+    for sampler in stages:
+        # Adam would blow rounding errors up, so the weights stay as they are.
+        stage = replace(sampler.stage, optimisers=tuple(replace(o, rate=0) for o in sampler.stage.optimisers))
+        trainers = [
+            StageTrainer(deepcopy(job.parts).to(device, memory_format=torch.channels_last), stage, device, False)
+            for device in (CPU, choose_device("cuda"))
+        ]
+        for step in range(PLAIN_CALLS + 3):
+            on_cpu, on_gpu = (trainer.step(sampler[step], 0) for trainer in trainers)
+            assert on_gpu == pytest.approx(on_cpu, rel=2e-3, abs=1e-5)
+            for groups in zip(*(trainer.groups for trainer in trainers)):
+                expected, found = (torch.cat([p.grad.cpu().flatten() for p in g if p.grad is not None]) for g in groups)
+                assert (found - expected).norm() <= 0.03 * expected.norm()
 
 
 @needs_cuda

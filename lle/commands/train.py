@@ -37,7 +37,7 @@ def train(
     ] = None,
     mode: Annotated[str | None, typer.Option(help="supervised (the default) or unsupervised.")] = None,
     method: Annotated[str | None, typer.Option(help="A learned method of `lle methods`; ours by default.")] = None,
-    recipe: Annotated[str | None, typer.Option(help="default, or paper for the published one.")] = None,
+    recipe: Annotated[str | None, typer.Option(help="default; long, for a GPU; or paper, the published one.")] = None,
     init: Annotated[Path | None, typer.Option(help="Fine-tune a weights file, or a method's bundled one.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in the output folder.")] = False,
     device: Device = "auto",

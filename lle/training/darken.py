@@ -26,10 +26,10 @@ def darken(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
     kind = list(KINDS)[rng.choice(len(KINDS), p=list(KINDS.values()))]
     clean = to_float(photo)
     if rng.random() < 0.1:  # under coloured light, a picture is bright enough at a lower mean
-        clean = clean * np.array(LAMP_COLOURS[rng.integers(len(LAMP_COLOURS))], np.float32)
+        clean = clean * _lamp_colour(rng)
     scene = kind(rng, clean)
     label = to_depth(scene.label, np.uint8)
-    if rng.random() < ALREADY_FINE / (3 if kind in (night, lamp_lit) else 1):  # a night shot is seldom bright enough
+    if rng.random() < ALREADY_FINE * min(1, label.mean() / 100) ** 2:  # a night shot is seldom bright enough
         dark, label = as_input(rng, label)
     else:
         dark = add_faults(rng, add_grain(rng, scene.dark, scene.stops))
@@ -101,7 +101,8 @@ def night(rng: Generator, photo: Pixels) -> Scene:
 def lamp_lit(rng: Generator, photo: Pixels) -> Scene:
     """Exposed for one large lamp, which holds most of the picture's light. The room around it is to be seen."""
     light = rng.uniform(0.35, 0.6) * np.exp(0.6 * smooth_noise(rng, photo, len(photo) / 2))
-    stops, room = rng.uniform(3, 6.5), photo * light.clip(0, 1)
+    paint = np.exp(-rng.uniform(0, 1) * np.abs(rng.standard_normal(3, np.float32)))
+    stops, room = rng.uniform(3, 6.5), photo * light.clip(0, 1) * (paint / paint.max())
     return _with_lamps(rng, Scene(_underexpose(rng, room, stops), room, stops), large=True)
 
 
@@ -153,6 +154,10 @@ def _sky(rng: Generator, like: Pixels, level: float) -> Pixels:
     return ((shade + clouds) * (level * colour)).clip(0, 1)
 
 
+def _lamp_colour(rng: Generator) -> Pixels:
+    return np.array(LAMP_COLOURS[rng.integers(len(LAMP_COLOURS))], np.float32)
+
+
 def _with_lamps(rng: Generator, scene: Scene, large: bool = False) -> Scene:
     """Lamps and moons: in the label they keep their hue and texture, and get only a little brighter."""
     dark, label = scene.dark.copy(), scene.label.copy()
@@ -164,9 +169,9 @@ def _with_lamps(rng: Generator, scene: Scene, large: bool = False) -> Scene:
         near = np.s_[max(0, y - reach) : min(height, y + reach), max(0, x - reach) : min(width, x + reach)]
         rows, columns = np.ogrid[near]
         distance = np.hypot(rows - y, columns - x).astype(np.float32)[..., None]
-        colour = np.array(LAMP_COLOURS[rng.integers(len(LAMP_COLOURS))], np.float32)
+        colour = _lamp_colour(rng) ** log_uniform(rng, 0.6, 3)
         texture = 1 + rng.uniform(0, 0.12) * smooth_noise(rng, distance, max(2.0, radius / 4))
-        lamp = (rng.uniform(0.75 if large else 0.45, 1.1) * texture).clip(0, 1)
+        lamp = (rng.uniform(0.75 if large else 0.45, 1.2 if large else 1.1) * texture).clip(0, 1)
         glow = colour * (1 - distance / reach).clip(0) ** 3 * max(0.0, rng.uniform(-0.3, 0.5))
         disc = (radius - distance).clip(0, 1)
         dark[near] = _mix(dark[near] + glow * (1 - dark[near]), lamp * colour, disc)

@@ -48,6 +48,8 @@ def add_faults(rng: Generator, image: Pixels) -> Pixels:
     visible = min(1.0, 0.2 + 14 * float(image[::4, ::4].mean()))  # faults never drown the picture
     if rng.random() < 0.28:
         image = image + _black_offsets(rng) * (visible * LEVEL) * (1 - image)
+    elif rng.random() < 0.1:  # black set too low, which clips the shadows of some channels
+        image = image - rng.random(3, np.float32) * (3 * visible * LEVEL)
     if rng.random() < 0.55:
         blotches = smooth_noise(rng, image, log_uniform(rng, 6, 56), 3)
         image = image + cv2.transform(blotches, np.eye(3) - 0.3) * (rng.uniform(0.6, 3) * visible * LEVEL)
@@ -57,7 +59,7 @@ def add_faults(rng: Generator, image: Pixels) -> Pixels:
         image = image + bands.repeat(thickness, axis=0)[: len(image)] * (rng.uniform(0.4, 2.2) * visible * LEVEL)
     levels = to_depth(image, np.uint8)
     if rng.random() < 0.5:
-        quality = int(rng.uniform(30, 75) if rng.random() < 0.5 * visible else rng.uniform(75, 98))
+        quality = int(rng.uniform(30, 75) if rng.random() < 0.65 * visible else rng.uniform(75, 98))
         _, encoded = cv2.imencode(".jpg", levels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])
         levels = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB))
     return levels

@@ -40,6 +40,7 @@ class GanLoss(Loss):
     structure: float = 0.0  # root mean square error of curvature
     texture: float = 0.0  # L1 of local roughness, against the smearing that the other terms reward
     colour: float = 0.0  # L1 of local colour, against blotches
+    highlights: float = 0.0  # how far the output rises into white
     exposure: float = 0.0  # the target brightness and the curve, on thumbnails
     # Without pairs
     pool: float = 0.0  # brightness, contrast and colour like those of the bright pictures
@@ -114,6 +115,8 @@ class GanLoss(Loss):
         if self.colour:
             error = F.avg_pool2d(_chroma(output - reference), 4)
             terms["colour"] = (error - error.mean((2, 3), keepdim=True)).abs().mean()
+        if self.highlights:
+            terms["highlights"] = _newly_white(output, batch.dark)
         if self.fidelity:
             terms |= _denoising_terms(output, reference, batch.dark)
         elif self.tv:
@@ -145,6 +148,11 @@ def _tone_error(lifted: Tensor, label: Tensor) -> Tensor:
     """L1, with more weight on fog in the blacks and on highlights that the label does not have."""
     in_shadows = F.l1_loss((lifted.clamp(min=0) + 0.01).sqrt(), (label + 0.01).sqrt())
     return 0.5 * F.l1_loss(lifted, label) + 0.4 * in_shadows + F.relu(lifted - label.clamp(min=HIGHLIGHT)).mean()
+
+
+def _newly_white(output: Tensor, dark: Tensor) -> Tensor:
+    """Whatever the label shows: a highlight that is a little dim can be mended later, and a blown one cannot."""
+    return F.relu(output.mean(1) - dark.mean(1).clamp(min=HIGHLIGHT)).mean()
 
 
 def _by_rank(current: Tensor, pool: Tensor) -> Tensor:

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from lle.gan.settings import GeneratorSettings
 from lle.training.objectives.lsgan import GanLoss
@@ -26,8 +26,10 @@ def paper(settings: GeneratorSettings, paired: bool) -> Recipe:
 def supervised(settings: GeneratorSettings, fine_tune: bool) -> Recipe:
     """The guide and its meter on thumbnails, the U-Net on crops, then the U-Net against the discriminator."""
     rate = 4e-4 if fine_tune else 1e-3
-    # Errors of tone drown the gradient for noise, above all from scratch, unless detail has its own term.
-    restoring = GanLoss(True, pixel=1, ssim=0.3, structure=15, texture=1.5, colour=1, detail=0 if fine_tune else 6)
+    # From scratch, errors of tone drown the gradient for noise unless detail has its own term. Later, that term blurs.
+    restoring = GanLoss(
+        True, pixel=1, ssim=0.3, structure=15, texture=1.5, colour=1, highlights=5, detail=0 if fine_tune else 6
+    )
     contesting = replace(restoring, perceptual=0.03, adversarial=0.002, tv=0.002, judged=4, judged_side=64)
     stage = partial(Stage, data="paired", vary=True, frozen_norm=fine_tune)
     thumbnails = partial(stage, loss=GanLoss(True, exposure=1), crop=THUMBNAILS_ONLY)
@@ -47,15 +49,15 @@ def supervised(settings: GeneratorSettings, fine_tune: bool) -> Recipe:
 
 
 def long(settings: GeneratorSettings, fine_tune: bool) -> Recipe:
-    """The supervised recipe at the size of a GPU. It made the default weights."""
+    """The supervised recipe at the size of a GPU. The default weights come from it."""
     recipe, stages = supervised(settings, fine_tune), []
-    for stage in recipe.stages:
+    for stage in recipe.stages:  # the guide stays short, or it learns the training pairs by heart
         if stage.name == "meter":
             stage = replace(stage, batch_size=64, steps=3000)
         elif stage.crop != THUMBNAILS_ONLY:
             steps, rate = (24000, 7e-4) if stage.name == "restore" else (4000, 2e-4)
             optimisers = (replace(stage.optimisers[0], rate=rate), *stage.optimisers[1:])
-            loss = replace(stage.loss, judged=8, judged_side=128)  # type: ignore[call-arg]
+            loss = replace(cast(GanLoss, stage.loss), judged=8, judged_side=128)
             stage = replace(stage, loss=loss, optimisers=optimisers, batch_size=32, crop=192, steps=steps)
         stages.append(stage)
     return replace(recipe, name="long", stages=tuple(stages), average=0.999)
