@@ -75,32 +75,39 @@ def backlit(enhance):
     return after[shadows].mean() / before[shadows].mean(), abs(after[sky].mean() - before[sky].mean()), blown
 
 
-def _room():
-    """A dark photo with a plain grey wall in it."""
-    scene = data.astronaut() / 9
-    scene[280:, 200:] = 11
-    return scene, np.s_[310:-20, 230:-20]
+def newly_white(enhance):
+    """The share of pixels pushed over 230, in a dim photo with a white page in it."""
+    scene = data.coffee() / 3.5
+    scene[60:260, 330:560] = 150 + 12 * np.sin(np.arange(230) / 9)[:, None]
+    return (enhance(noisy(scene, 0.8)).mean(axis=2) > 230).mean()
 
 
-def veil(enhance):
+def _room(side):
+    """A dark photo with a plain grey wall in it, and the middle of that wall."""
+    scene = cv2.resize(data.astronaut(), (side, side)) / np.float32(9)
+    scene[side * 280 // 512 :, side * 200 // 512 :] = 11
+    return scene, np.s_[-202:-20, -282:-20]
+
+
+def veil(enhance, side=512):
     """The colour cast, in levels, that black offsets of 4, 0 and 5 leave on a grey wall."""
-    scene, wall = _room()
+    scene, wall = _room(side)
     return np.ptp(enhance(noisy(scene + np.array([4, 0, 5]), 1.5))[wall].mean(axis=(0, 1)))
 
 
-def blotches(enhance, size):
+def blotches(enhance, size, side=512):
     """The share of colour blotches that is left, against a plain gain to the same brightness."""
-    scene, wall = _room()
-    field = np.random.default_rng(1).normal(0, 1.2, (512 // size, 512 // size, 3))
-    before = noisy(scene + chroma(cv2.resize(field, (512, 512), interpolation=cv2.INTER_CUBIC)), 1.5)
-    spreads = [low_pass(chroma(p), 2)[wall].std(axis=(0, 1)).mean() / p[wall].mean() for p in (before, enhance(before))]
+    scene, wall = _room(side)
+    field = np.random.default_rng(1).normal(0, 1.2, (side // size, side // size, 3))
+    before = noisy(scene + chroma(cv2.resize(field, (side, side), interpolation=cv2.INTER_CUBIC)), 1.5)
+    spreads = [low_pass(chroma(p[wall]), 2).std(axis=(0, 1)).mean() / p[wall].mean() for p in (before, enhance(before))]
     return spreads[1] / spreads[0]
 
 
-def banding(enhance):
+def banding(enhance, side=512):
     """The share of row banding that is left."""
-    scene, wall = _room()
-    before = noisy(scene + np.random.default_rng(2).normal(0, 1, (256, 1, 1)).repeat(2, axis=0), 1.5)
+    scene, wall = _room(side)
+    before = noisy(scene + np.random.default_rng(2).normal(0, 1, (side // 2, 1, 1)).repeat(2, axis=0), 1.5)
     spreads = [p[wall].mean(axis=(1, 2)).std() / p[wall].mean() for p in (before, enhance(before))]
     return spreads[1] / spreads[0]
 
@@ -114,11 +121,17 @@ def blocks(enhance):
 
 
 def texture(enhance):
-    """The share of fine fur that is left, relative to the brightness."""
-    photo = data.chelsea()
-    result = enhance(dark_photo(5, 0.7, data.chelsea))
-    truth, found = ((p.mean(axis=2) - low_pass(p.mean(axis=2), 1.5)).ravel() / p.mean() for p in (photo, result))
-    return np.dot(found, truth) / np.dot(truth, truth)
+    """The contrast left in the finest texture, over that left in coarse shapes: a tone curve changes both alike."""
+
+    def bands(picture):
+        light = picture.mean(axis=2)
+        return (light - low_pass(light, 1.5)).ravel(), (low_pass(light, 3) - low_pass(light, 8)).ravel()
+
+    shares = []
+    for photo in (data.chelsea(), data.coffee(), data.grass()[..., None] * np.array([0.85, 1, 0.7])):
+        fine, coarse = (f @ t / (t @ t) for f, t in zip(bands(enhance(noisy(photo / 6, 1))), bands(photo)))
+        shares.append(fine / coarse)
+    return np.mean(shares)
 
 
 def _dark_photos():

@@ -71,6 +71,7 @@ def test_a_run_learns_and_leaves_its_folder(lle, refused, folders, quick, pairs)
         ["--variant", "attention-map", "--bfloat16"],
         ["--init", "compact", "--bottleneck-attention"],
         ["--init", "supervised"],
+        ["--recipe", "long", "--init", "compact"],
         ["--init", "sci"],
         *(["--method", name] for name in LEARNED),
     ],
@@ -190,6 +191,8 @@ def test_bad_data_is_named_before_the_first_step(refused, pairs, quick):
         (["--method", "sci", "--mode", "supervised"], "only in the unsupervised"),
         (["--kernel", "4"], "odd"),
         (["--recipe", "best"], "unknown recipe"),
+        (["--recipe", "long", "--mode", "unsupervised"], "for supervised training of our generator"),
+        (["--recipe", "long", "--method", "sci"], "for supervised training of our generator"),
         (["--stage", "polish"], "unknown stage"),
         (["--init", "supervised", "--shape", "compact"], "another shape"),
         (["--features", "absent"], "neither"),
@@ -227,6 +230,15 @@ def test_losses_by_hand():
     assert losses.total_variation(torch.tensor([[[[0.0, 1], [0, 1]]]])) == 1
     image = torch.rand(1, 3, 16, 16)
     assert losses.ssim(image, image) == pytest.approx(1) and losses.ssim(image, 1 - image) < 0
+
+
+def test_curvature_ignores_slopes_and_roughness_ignores_place():
+    across = torch.arange(17.0).expand(1, 3, 17, 17)
+    assert losses.curvature(2 * across + across.mT).abs().max() == 0
+    assert losses.curvature(across**2).mean((0, 2, 3)).tolist() == [0, 2, 0]
+    stripes = 0.5 * (across % 2)
+    assert torch.allclose(losses.roughness(stripes), torch.full((2, 2), 0.5), atol=1e-4)
+    assert torch.equal(losses.roughness(stripes), losses.roughness(0.5 - stripes))
 
 
 def test_each_side_of_the_contest_trains_only_itself():
