@@ -10,7 +10,7 @@ from lle import Enhancer, match, read_picture, score
 
 
 def test_a_clear_sky_has_no_patches(compact):
-    assert scenes.sky_patches(compact) < 1.3
+    assert scenes.sky_patches(compact) < 1
 
 
 @pytest.mark.parametrize("ground", [True, False])
@@ -26,10 +26,20 @@ def test_a_lamp_keeps_its_hue_and_detail(compact):
     assert contrast > 0.25
 
 
+def test_highlights_are_not_newly_blown(compact):
+    assert scenes.newly_white(compact) < 0.01
+
+
+def test_a_room_around_a_large_lamp_is_lifted(shared, compact):
+    before = read_picture(shared / "data/hard/lamp_hue.bmp").colour
+    room = before.mean(axis=2) < 30
+    assert compact(before)[room].mean() >= 3 * before[room].mean()
+
+
 def test_backlit_shadows_are_lifted_and_the_sky_is_kept(compact):
     gain, sky_change, blown = scenes.backlit(compact)
     assert gain >= 2.2
-    assert sky_change < 15
+    assert sky_change < 5
     assert blown < 0.01
 
 
@@ -42,15 +52,21 @@ def test_the_magenta_veil_goes(compact):
     assert scenes.veil(compact) <= 10
 
 
-@pytest.mark.parametrize(("size", "left"), [(8, 0.22), (32, 0.31), (64, 0.31)])
+@pytest.mark.parametrize(("size", "left"), [(8, 0.2), (32, 0.28), (64, 0.28)])
 def test_colour_blotches_fade(compact, size, left):
     assert scenes.blotches(compact, size) < left
 
 
 def test_banding_and_blocks_fade_and_texture_stays(compact):
-    assert scenes.banding(compact) < 0.3
-    assert scenes.blocks(compact) < 1.65
-    assert scenes.texture(compact) > 0.47
+    assert scenes.banding(compact) < 0.25
+    assert scenes.blocks(compact) < 1.62
+    assert scenes.texture(compact) > 0.87
+
+
+def test_noise_fades_as_much_at_12_megapixels(compact):
+    assert scenes.veil(compact, side=3520) <= 10
+    assert scenes.blotches(compact, 32, side=3520) < 0.28
+    assert scenes.banding(compact, side=3520) < 0.25
 
 
 def test_exposure_is_steady(compact):
@@ -107,8 +123,8 @@ def test_floors(shared, method, folder, psnr, ssim):
     assert means[1] >= ssim
 
 
-def test_match_rate_does_not_fall(shared, compact):
-    assert np.mean([match(*pair).match_rate for pair in results_on(shared / "data/lol/test", compact)]) >= 0.445
+def test_match_rate_floor(shared, compact):
+    assert np.mean([match(*pair).match_rate for pair in results_on(shared / "data/lol/test", compact)]) >= 0.47
 
 
 def test_well_lit_floor(shared, compact):
