@@ -30,7 +30,9 @@ class NetworkMethod:
         self.takes_strength = network.takes_strength
         self.tile_pixels = network.cpu_tile_pixels if device.type == "cpu" else GPU_TILE_PIXELS
         self._analyse = Replayed(lambda inputs: network.analyse(inputs["summary"]))
-        self._expose, self._render_whole = Replayed(self._exposed), Replayed(self._render_planes)
+        self._expose = Replayed(partial(_exposed, network))
+        self._render_part = partial(_render_planes, network)
+        self._render_whole = Replayed(self._render_part)
         # Once it has freed a block this large, glibc keeps smaller ones and stops faulting them in for every layer.
         np.empty(31 << 20, np.uint8)
 
@@ -54,23 +56,25 @@ class NetworkMethod:
 
     def _render_tile(self, guide: Guide, tile: Pixels, region: Region) -> Pixels:
         is_whole = tile.shape[0] >= region.picture_height and tile.shape[1] >= region.picture_width
-        render = self._render_whole if is_whole else self._render_planes  # the tiles of one picture differ in shape
+        render = self._render_whole if is_whole else self._render_part  # the tiles of one picture differ in shape
         place = torch.tensor([region], dtype=torch.float32, device=self.device)
         return _to_pixels(render(guide | {"planes": _to_planes(tile, self.device), "region": place})["planes"])
 
-    def _render_planes(self, inputs: Tensors) -> Tensors:
-        """From 3 x H x W levels to levels of the same type. `inputs` holds the guide too."""
-        planes = inputs["planes"]
-        full = 1 if planes.is_floating_point() else torch.iinfo(planes.dtype).max
-        with torch.autocast(self.device.type, torch.float16, enabled=planes.is_cuda, cache_enabled=False):
-            output = self.network.render(planes[None].float().mul_(1 / full), inputs, inputs["region"])
-        output = output[0].float().clamp_(0, 1)
-        return {"planes": output.mul_(full).round_().to(planes.dtype) if full > 1 else output}
 
-    def _exposed(self, inputs: Tensors) -> Guide:
-        guide = dict(inputs)
-        summary, strength = guide.pop("summary"), guide.pop("strength")
-        return self.network.expose(guide, summary, strength)
+def _render_planes(network: Network, inputs: Tensors) -> Tensors:
+    """From 3 x H x W levels to levels of the same type. `inputs` holds the guide too."""
+    planes = inputs["planes"]
+    full = 1 if planes.is_floating_point() else torch.iinfo(planes.dtype).max
+    with torch.autocast(planes.device.type, torch.float16, enabled=planes.is_cuda, cache_enabled=False):
+        output = network.render(planes[None].float().mul_(1 / full), inputs, inputs["region"])
+    output = output[0].float().clamp_(0, 1)
+    return {"planes": output.mul_(full).round_().to(planes.dtype) if full > 1 else output}
+
+
+def _exposed(network: Network, inputs: Tensors) -> Guide:
+    guide = dict(inputs)
+    summary, strength = guide.pop("summary"), guide.pop("strength")
+    return network.expose(guide, summary, strength)
 
 
 def _to_planes(pixels: Pixels, device: torch.device) -> Tensor:

@@ -14,7 +14,9 @@ PLAIN_CALLS = 3  # the first loads kernels, and shapes that come only a few time
 class Replayed:
     """Calls `function`; on CUDA, once the same shapes keep coming, it replays a recording of its kernels.
 
-    So `function` must launch the same kernels each time, and move nothing between the CPU and the device.
+    So `function` must launch the same kernels each time, and move nothing between the CPU and the device. It must
+    not refer to this object's owner: in a cycle, a recording holds its memory until the garbage collector frees it,
+    perhaps in the middle of another recording.
     """
 
     def __init__(self, function: Callable[[Tensors], Tensors]) -> None:

@@ -1,5 +1,7 @@
 """What running on a GPU asks of the code. The first tests check that on the CPU; the others need CUDA."""
 
+import gc
+import weakref
 from contextlib import closing
 from copy import deepcopy
 from dataclasses import replace
@@ -78,6 +80,17 @@ def test_our_losses_can_be_recorded(options, tmp_path, mode, shape):
         with Crossings() as crossings:
             sum(objective(Batch.of(samples)).values()).backward()
         assert not crossings.found
+
+
+def test_recordings_go_with_their_owners(options, tmp_path):
+    job, (sampler, *_) = samplers(options, tmp_path)
+    gc.disable()
+    try:
+        method = weakref.ref(NetworkMethod(deepcopy(job.network), CPU))
+        trainer = weakref.ref(StageTrainer(job.parts, sampler.stage, CPU, False))
+        assert method() is None and trainer() is None
+    finally:
+        gc.enable()
 
 
 @pytest.mark.skipif("fork" not in torch.multiprocessing.get_all_start_methods(), reason="needs fork")

@@ -1,7 +1,7 @@
 """The networks and optimisers of one stage, and a step on them."""
 
 import math
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -25,15 +25,14 @@ class Objective(nn.Module):
 
 class StageTrainer:
     def __init__(self, parts: nn.ModuleDict, stage: Stage, device: torch.device, bfloat16: bool) -> None:
-        self.stage, self.device, self.bfloat16 = stage, device, bfloat16
+        self.stage, self.device = stage, device
         self.groups = _unfreeze(parts, stage)
         self.optimisers = [_optimiser(plan, group) for plan, group in zip(stage.optimisers, self.groups)]
         self.objective: nn.Module = Objective(parts, stage.loss)
-        self._gradients: Callable[[Tensors], Tensors] = self._backward
-        if torch.distributed.is_initialized():
+        if distributed := torch.distributed.is_initialized():
             self.objective = DistributedDataParallel(self.objective, find_unused_parameters=True)
-        elif stage.loss.replayable:
-            self._gradients = Replayed(self._backward)
+        backward = partial(_backward, self.objective, stage, self.groups, bfloat16)
+        self._gradients = Replayed(backward) if stage.loss.replayable and not distributed else backward
 
     def step(self, samples: Tensors, index: int) -> dict[str, float]:
         """The loss terms. If one of them or a gradient is not finite, "generator" is NaN and no weight moves."""
@@ -47,22 +46,25 @@ class StageTrainer:
             optimiser.step()
         return {"generator": sum(value for name, value in values.items() if name != "discriminator")} | values
 
-    def _backward(self, samples: Tensors) -> Tensors:
-        """Leave clipped gradients on the parameters, and return the loss terms and the gradients' size."""
-        self.objective.zero_grad()
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16, cache_enabled=False):
-            terms = {name: term.float() for name, term in self.objective(Batch.of(samples)).items()}
-        torch.stack(list(terms.values())).sum().backward()
-        plans = self.stage.optimisers
-        norms = [nn.utils.clip_grad_norm_(g, p.clip or math.inf) for p, g in zip(plans, self.groups)]
-        return {name: term.detach() for name, term in terms.items()} | {"gradient": torch.stack(norms).sum()}
-
     def state(self) -> list[dict[str, Any]]:
         return [optimiser.state_dict() for optimiser in self.optimisers]
 
     def restore(self, states: list[dict[str, Any]]) -> None:
         for optimiser, state in zip(self.optimisers, states):
             optimiser.load_state_dict(state)
+
+
+def _backward(
+    objective: nn.Module, stage: Stage, groups: list[list[nn.Parameter]], bfloat16: bool, samples: Tensors
+) -> Tensors:
+    """Leave clipped gradients on the parameters, and return the loss terms and the gradients' size."""
+    objective.zero_grad()
+    batch = Batch.of(samples)
+    with torch.autocast(batch.dark.device.type, torch.bfloat16, enabled=bfloat16, cache_enabled=False):
+        terms = {name: term.float() for name, term in objective(batch).items()}
+    torch.stack(list(terms.values())).sum().backward()
+    norms = [nn.utils.clip_grad_norm_(group, plan.clip or math.inf) for plan, group in zip(stage.optimisers, groups)]
+    return {name: term.detach() for name, term in terms.items()} | {"gradient": torch.stack(norms).sum()}
 
 
 def _optimiser(plan: Optimiser, parameters: list[nn.Parameter]) -> torch.optim.Optimizer:
