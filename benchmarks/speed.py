@@ -20,14 +20,10 @@ from timing import lle, python, race, show
 from lle import Enhancer, Picture, score, write_picture
 from lle.checkpoints import Checkpoint, save_checkpoint
 from lle.devices import choose_device
-from lle.inference import NetworkMethod
-from lle.methods.networks import load_network, network_class
+from lle.methods.networks import network_class
 from lle.methods.table import METHODS
-from lle.network import constant
 from lle.pipeline.plan import plan_batch
 from lle.pixels import Pixels
-from lle.replay import Replayed, Tensors
-from lle.thumbnail import SIDE
 
 SIZES = {"600x400": (600, 400), "1080p": (1920, 1080), "12 MP": (4000, 3000), "24 MP": (6000, 4000)}
 DEVICE = choose_device()
@@ -58,28 +54,6 @@ def against_peers(data: Path, scratch: Path) -> None:
             own, tuned, eager = race(*(partial(e, pixels) for e in enhancers), peer_on(peer, pixels, dtype))
             rows.append([ours, theirs, size, own, eager, f"{eager / own:.1f}x", tuned, f"{tuned / own:.1f}x"])
     show(f"Seconds on {DEVICE}", ["Ours", "Peer", "Size", "Ours", "Peer, eager", "Ratio", "Peer, tuned", "Ratio"], rows)
-
-
-def networks_on_the_gpu(data: Path, scratch: Path) -> None:
-    """Both networks alone, on a picture that is already there."""
-    if DEVICE.type != "cuda":
-        return
-    network = NetworkMethod(load_network("compact", None)[1], DEVICE).network
-
-    def compact(inputs: Tensors) -> Tensors:
-        image = inputs["image"]
-        summary = torch.nn.functional.adaptive_avg_pool2d(image, SIDE)
-        guide = network.expose(network.analyse(summary), summary, 1.0)
-        with torch.autocast("cuda", torch.float16, cache_enabled=False):
-            return {"image": network.render_padded(image, guide, constant((0, 0, *image.shape[2:]), image)[None])}
-
-    replayed, peer, rows = Replayed(compact), peers.zero_dce(DEVICE, torch.float16), []
-    for size in ("600x400", "1080p", "12 MP"):
-        pixels = dark_picture(*SIZES[size])
-        ours = peer_on(lambda image: replayed({"image": image})["image"], pixels)
-        own, theirs = race(ours, peer_on(peer, pixels, torch.float16))
-        rows.append([size, own, theirs, f"{theirs / own:.1f}x"])
-    show("Seconds for the networks alone", ["Size", "compact", "Zero-DCE", "Ratio"], rows)
 
 
 def against_prototype(data: Path, scratch: Path) -> None:
@@ -206,7 +180,7 @@ def comparison(data: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    usual = [against_peers, networks_on_the_gpu, against_prototype, scaling, commands, memory, niqe, video, comparison]
+    usual = [against_peers, against_prototype, scaling, commands, memory, niqe, video, comparison]
     sections = {section.__name__: section for section in (*usual, methods)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=", ".join(sections))

@@ -1,6 +1,5 @@
 """Running a network on pixels: device, precision, folded BatchNorm and tiles."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -80,9 +79,8 @@ def _exposed(network: Network, inputs: Tensors) -> Guide:
 def _to_planes(pixels: Pixels, device: torch.device) -> Tensor:
     """A GPU reorders the channels itself. On the CPU, OpenCV does so faster than torch."""
     if device.type != "cpu":
-        staged = _staging(pixels.shape, getattr(torch, pixels.dtype.name), device)
-        staged.numpy()[:] = pixels
-        return staged.to(device).permute(2, 0, 1).contiguous()
+        flat = torch.from_numpy(np.require(pixels.ravel(), requirements="W"))
+        return flat.to(device).view(pixels.shape).permute(2, 0, 1).contiguous()
     planes = np.empty((3, *pixels.shape[:2]), pixels.dtype)
     cv2.split(pixels, list(planes))
     return torch.from_numpy(planes)
@@ -90,14 +88,8 @@ def _to_planes(pixels: Pixels, device: torch.device) -> Tensor:
 
 def _to_pixels(planes: Tensor) -> Pixels:
     if not planes.is_cpu:
-        pixels = planes.permute(1, 2, 0).contiguous()
-        return _staging(pixels.shape, pixels.dtype, pixels.device).copy_(pixels).numpy()
+        return planes.permute(1, 2, 0).contiguous().cpu().numpy()
     return cv2.merge(list(planes.contiguous().numpy()))
-
-
-def _staging(shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> Tensor:
-    """Pinned memory crosses to a GPU faster, and torch keeps it for the next tile."""
-    return torch.empty(shape, dtype=dtype, pin_memory=device.type == "cuda")
 
 
 def fold_batch_norm(network: Network) -> Network:
