@@ -53,15 +53,16 @@ class Matched:
 
 def find_subjects(
     source: Path, ref: Path | None = None, label: Path | None = None, leave_out: Sequence[Path] = ()
-) -> list[Subject]:
-    """One of these folders may lie inside another, and is then no part of it."""
+) -> tuple[list[Subject], list[str]]:
+    """Also the names of pictures in formats that lle does not read. A folder inside another is no part of it."""
     folders = [path for path in (source, ref, label, *leave_out) if path]
     listing = list_pictures(source, folders)
     refs, labels = (find_partners(listing, side, folders) if side else None for side in (ref, label))
-    return [
+    subjects = [
         Subject(name, listing.root / name, refs[index] if refs else None, labels[index] if labels else None)
         for index, name in enumerate(listing.names)
     ]
+    return subjects, listing.unread
 
 
 def check_same_size(path: Path, pixels: Pixels, other_path: Path | None, other: Pixels | None) -> None:

@@ -47,7 +47,7 @@ def compare(
 
     entries = choose_entries(method or (), weights or (), results or ())
     comparison = Comparison(dark, label, output, entries, metric or (), parse_size(resize) if resize else None, device)
-    note_unread_pictures(dark)
+    note_unread_pictures(comparison.unread)
     with progress_bar() as bar:
         task = bar.add_task("", total=len(comparison.entries) * len(comparison.subjects))
         for entry, done in comparison.run():

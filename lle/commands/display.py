@@ -2,15 +2,12 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import Console
 
 from lle.errors import some_of
-from lle.media.folders import list_files
-from lle.media.formats import FOREIGN_SUFFIXES
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -41,9 +38,9 @@ def show_note(text: str) -> None:
     console(stderr=True).print(printable(f"Note: {text}"), style="yellow", soft_wrap=True)
 
 
-def note_unread_pictures(source: Path) -> None:
+def note_unread_pictures(names: Sequence[str]) -> None:
     """A mean must not leave out pictures unseen."""
-    if names := list_files(source, FOREIGN_SUFFIXES).names if source.is_dir() else []:
+    if names:
         show_note(f"passed over {counted(len(names), 'file')} in a format that lle does not read: {some_of(names)}")
 
 

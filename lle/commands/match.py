@@ -20,9 +20,9 @@ def match(
     from lle.scoring import check_reports, defined_mean, find_subjects, match_files
     from lle.tables import write_csv
 
-    subjects = find_subjects(enhanced, label=label, leave_out=[plot] if plot else [])
+    subjects, unread = find_subjects(enhanced, label=label, leave_out=[plot] if plot else [])
     check_reports(subjects, csv)
-    note_unread_pictures(enhanced)
+    note_unread_pictures(unread)
     with progress_bar() as bar:
         results = list(bar.track(match_files(subjects, plot), len(subjects), description="Matching"))
     if csv:

@@ -38,9 +38,9 @@ def metrics(
     from lle.scoring import check_reports, defined_mean, find_subjects, score_files
     from lle.tables import write_csv, write_json
 
-    subjects = find_subjects(path, ref, label)
+    subjects, unread = find_subjects(path, ref, label)
     check_reports(subjects, csv, json)
-    note_unread_pictures(path)
+    note_unread_pictures(unread)
     chosen = choose_metrics(metric or (), ref is not None, label is not None)
     with progress_bar() as bar:
         results = list(bar.track(score_files(subjects, chosen), len(subjects), description="Scoring"))

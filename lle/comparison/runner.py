@@ -49,7 +49,7 @@ class Comparison:
     ) -> None:
         others = [entry.results for entry in entries if entry.results]
         self.dark, self.leave_out = dark, [output, *others, *([label] if label else [])]
-        self.subjects = find_subjects(dark, label=label, leave_out=self.leave_out)
+        self.subjects, self.unread = find_subjects(dark, label=label, leave_out=self.leave_out)
         _check_stems(self.subjects)
         self.has_labels = label is not None
         self.entries = [Entry(INPUT), *([Entry(LABEL)] if label else []), *entries]
@@ -91,7 +91,7 @@ class Comparison:
         }
         subjects = self.subjects
         if entry.results:  # each subject's `ref` is then the picture made elsewhere
-            outside = find_subjects(self.dark, entry.results, leave_out=self.leave_out)
+            outside, _ = find_subjects(self.dark, entry.results, leave_out=self.leave_out)
             subjects = [replace(own, ref=found.ref) for own, found in zip(subjects, outside, strict=True)]
         if enhancer:
             self.devices[entry.label] = enhancer.device

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lle.errors import LleError, reason, some_of
-from lle.media.formats import STILL_SUFFIXES
+from lle.media.formats import FOREIGN_SUFFIXES, STILL_SUFFIXES
 
 SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 
@@ -18,6 +18,7 @@ class Listing:
     root: Path
     names: list[str] = field(default_factory=list)  # relative to `root`, with forward slashes, sorted
     strays: Counter[str] = field(default_factory=Counter)  # other visible files, by suffix
+    unread: list[str] = field(default_factory=list)  # the strays that are pictures in other formats
 
     def paths(self) -> list[Path]:
         return [self.root / name for name in self.names]
@@ -46,7 +47,10 @@ def list_files(source: Path, suffixes: Collection[str] = STILL_SUFFIXES, leave_o
                 listing.names.append(prefix + name)
             else:
                 listing.strays[suffix or name] += 1
+                if suffix in FOREIGN_SUFFIXES:
+                    listing.unread.append(prefix + name)
     listing.names.sort()
+    listing.unread.sort()
     return listing
 
 

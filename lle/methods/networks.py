@@ -22,6 +22,7 @@ def load_network(name: str | None, weights: Path | None) -> tuple[MethodInfo, Ne
     info = method_info(name or DEFAULT_METHOD) if name or not weights else None
     path = weights or (info.weights if info else None)
     if path is None:
+        name = info.name if info else name
         raise LleError(
             f"{name} has no bundled weights; make some with `lle train --method {name} --dark DIR --bright DIR -o run/`"
             " and pass them with --weights"

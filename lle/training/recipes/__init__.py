@@ -27,9 +27,10 @@ def choose_recipe(options: TrainingOptions, start: Checkpoint | None) -> Recipe:
         raise LleError(f"{options.init} holds {start.network} weights, which do not fit {info.name}")
     _check_choice("recipe", options.recipe, ("default", "long", "paper"))
     _check_choice("mode", options.mode, ("supervised", "unsupervised"))
-    if options.recipe == "long" and (info.kind != "ours" or (options.mode or info.name) == "unsupervised"):
+    paired = (options.mode or info.name) != "unsupervised"
+    if options.recipe == "long" and not (info.kind == "ours" and paired):
         raise LleError("--recipe long is for supervised training of our generator; raise --steps instead")
-    recipe = _ours(info, options, start) if info.kind == "ours" else _theirs(info, options)
+    recipe = _ours(info, options, start, paired) if info.kind == "ours" else _theirs(info, options)
     if options.crop is not None and options.crop < SMALLEST_SIDE:
         raise LleError(f"--crop must be at least {SMALLEST_SIDE}")
     stages = [stage for stage in recipe.stages if not options.stages or stage.name in options.stages]
@@ -39,8 +40,7 @@ def choose_recipe(options: TrainingOptions, start: Checkpoint | None) -> Recipe:
     return replace(recipe, stages=overridden, features=options.features or recipe.features)
 
 
-def _ours(info: MethodInfo, options: TrainingOptions, start: Checkpoint | None) -> Recipe:
-    paired = (options.mode or info.name) != "unsupervised"
+def _ours(info: MethodInfo, options: TrainingOptions, start: Checkpoint | None, paired: bool) -> Recipe:
     settings = _settings(info, options, start)
     if options.recipe == "paper":
         recipe = lsgan.paper(settings, paired)
