@@ -20,6 +20,7 @@ from timing import lle, python, race, show
 from lle import Enhancer, Picture, score, write_picture
 from lle.checkpoints import Checkpoint, save_checkpoint
 from lle.devices import choose_device
+from lle.guard import Guard
 from lle.methods.networks import network_class
 from lle.methods.table import METHODS
 from lle.pipeline.plan import plan_batch
@@ -163,7 +164,8 @@ def methods(data: Path, scratch: Path) -> None:
     for name, info in METHODS.items():
         weights = None
         if not info.is_ready:  # speed does not depend on the weights
-            save_checkpoint(weights := scratch / name, Checkpoint(name, network_class(info)().state_dict()))
+            weights = scratch / name
+            save_checkpoint(Guard().file(weights, True), Checkpoint(name, network_class(info)().state_dict()))
         enhance = Enhancer(name, weights)
         rows.append([name, *(race(partial(enhance, pixels), seconds=0.5)[0] for pixels in pictures)])
     show("Seconds for each method", ["Method", "600x400", "12 MP"], rows)

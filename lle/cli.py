@@ -1,5 +1,6 @@
 """The Typer app. It turns the one error type into a line and an exit code."""
 
+import io
 import os
 import signal
 import sys
@@ -9,7 +10,8 @@ import typer
 
 from lle.commands import compare, enhance, export, match, methods, metrics, train
 from lle.commands.display import show_error
-from lle.errors import LleError, reason
+from lle.commands.signals import on_stop_signals
+from lle.errors import LleError, is_out_of_memory, reason
 
 app = typer.Typer(
     help="Brighten dark photos, and benchmark the methods that do so.",
@@ -30,12 +32,16 @@ def main() -> None:
     warnings.filterwarnings("ignore", module="PIL")
     # With huge pages, torch spends a fifth less time on a large picture.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as on Ctrl-C
+    if isinstance(sys.stdout, io.TextIOWrapper):  # for the help, which Typer prints itself
+        sys.stdout.reconfigure(errors="replace")
     try:
-        app(prog_name="lle")
-    except LleError as error:
-        show_error(str(error))
-        sys.exit(1)
-    except (OSError, MemoryError) as error:
-        show_error(f"{getattr(error, 'filename', None) or 'stopped'}: {reason(error)}")
+        with on_stop_signals(signal.default_int_handler):
+            app(prog_name="lle")
+    except Exception as error:
+        if isinstance(error, LleError):
+            show_error(str(error))
+        elif isinstance(error, OSError) or is_out_of_memory(error):
+            show_error(f"{getattr(error, 'filename', None) or 'stopped'}: {reason(error)}")
+        else:
+            raise
         sys.exit(1)

@@ -9,10 +9,11 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from lle.checks import check_number
 from lle.errors import LleError
 from lle.extras import require
-from lle.files import protect_inputs, write_file
 from lle.gan.generator import Generator
+from lle.guard import Guard
 from lle.inference import fold_batch_norm
 from lle.methods.networks import load_network
 from lle.thumbnail import SIDE
@@ -46,10 +47,9 @@ def export_onnx(
 ) -> None:
     """The graph has the input "image" and the output "enhanced", of any height and width."""
     require("onnxscript", "onnx", "lle export")
-    protect_inputs([target], [weights] if weights else [])
-    if target.is_dir() or (target.exists() and not overwrite):
-        raise LleError(f"{target} is already there; pass --overwrite or choose another name")
+    check_number("the strength", strength, 0, 2)
     info, network = load_network(method, weights)
+    output = Guard([weights, info.weights]).file(target, overwrite, "pass --overwrite or choose another name")
     if not isinstance(network, Generator):
         raise LleError(f"lle exports its own generator, not {info.name}")
     fold_batch_norm(network.eval())
@@ -70,7 +70,7 @@ def export_onnx(
     model = program.model_proto
     for node in model.graph.node:  # the exporter's notes hold this machine's paths
         del node.metadata_props[:]
-    write_file(target, model.SerializeToString())
+    output.write(model.SerializeToString())
 
 
 def _averaging(length: int) -> Tensor:

@@ -1,55 +1,63 @@
-"""Writing a file whole or not at all, and never over an input."""
+"""Looking at files without being misled by links, pipes or folders that are not there."""
 
 import hashlib
 import os
-import secrets
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import stat
 from pathlib import Path
 
-from lle.errors import LleError, reason
+from lle.errors import LleError, explained
+
+Identity = tuple[int, int]
 
 
-@contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a hidden path to write; it becomes `path` only if the block finishes."""
-    partial = path.with_name(f".lle-{secrets.token_hex(6)}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+def resolved(path: Path) -> Path:
+    """Unlike `Path.resolve`, it leaves a loop of links for the next use to report."""
+    return Path(os.path.realpath(path))
+
+
+def status_of(path: Path, follow_links: bool = True) -> os.stat_result | None:
+    """None if nothing is there."""
+    with explained(f"cannot use {path}"):
         try:
-            yield partial
-            with partial.open("rb+") as file:
-                os.fsync(file.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise LleError(f"cannot write {path}: {reason(error)}") from error
+            return path.stat(follow_symlinks=follow_links)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
 
 
-def write_file(path: Path, content: bytes | str) -> None:
-    with atomic(path) as partial:
-        partial.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+def identity(path: Path) -> Identity | None:
+    """Equal for all names of one file or folder. None for a name that leads nowhere."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
+def is_folder(path: Path) -> bool:
+    status = status_of(resolved(path))
+    return status is not None and stat.S_ISDIR(status.st_mode)
+
+
+def lies_in(path: Path, folder: Path) -> bool:
+    """Whether `path` is `folder` or lies below it, by any name."""
+    real, wanted = resolved(path), identity(resolved(folder))
+    return wanted is not None and any(identity(place) == wanted for place in (real, *real.parents))
+
+
+def check_regular(path: Path) -> None:
+    """Reading a pipe or a device might never end."""
+    with explained(f"cannot read {path}"):
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise LleError(f"cannot read {path}: it is not a regular file")
+
+
+def first_bytes(path: Path, count: int) -> bytes:
+    check_regular(path)
+    with explained(f"cannot read {path}"), path.open("rb") as file:
+        return file.read(count)
 
 
 def checksum(path: Path) -> str:
-    with path.open("rb") as file:
+    check_regular(path)
+    with explained(f"cannot read {path}"), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def is_occupied(folder: Path) -> bool:
-    """Whether it is a file, or holds anything that is not hidden."""
-    return folder.exists() and (not folder.is_dir() or any(not p.name.startswith(".") for p in folder.iterdir()))
-
-
-def protect_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Refuse outputs that are inputs, by any name or link."""
-    taken = {_identity(path): path for path in outputs if path.exists()}
-    for path in inputs if taken else ():
-        if path.exists() and (output := taken.get(_identity(path))):
-            raise LleError(f"{output} is an input, and inputs are never overwritten; choose another output")
-
-
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_dev, status.st_ino

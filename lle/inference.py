@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.fusion import fuse_conv_bn_eval
+from torch.nn.utils import fuse_conv_bn_eval
 
-from lle.errors import LleError
+from lle.errors import LleError, is_out_of_memory
 from lle.network import Guide, Network
 from lle.pixels import Pixels
 from lle.replay import Replayed, Tensors
@@ -45,13 +45,19 @@ class NetworkMethod:
         guide = self._expose(guide | {"summary": summary, "strength": summary.new_full((), strength)})
         if "amount" in guide and guide["amount"].item() == 0:
             return rgb
+        tile_pixels = self.tile_pixels
         while True:
             try:
-                return render_tiled(partial(self._render_tile, guide), rgb, self.network.geometry, self.tile_pixels)
-            except torch.OutOfMemoryError as error:
-                if self.tile_pixels <= GRID * GRID:
-                    raise LleError(f"{self.device} is out of memory at the smallest tile; try --device cpu") from error
-                self.tile_pixels //= 4
+                output = render_tiled(partial(self._render_tile, guide), rgb, self.network.geometry, tile_pixels)
+                self.tile_pixels = tile_pixels  # only a size that worked holds for the next picture
+                return output
+            except Exception as error:
+                if not (isinstance(error, torch.OutOfMemoryError) or is_out_of_memory(error)):
+                    raise
+                if tile_pixels <= GRID * GRID:
+                    advice = "" if self.device.type == "cpu" else "; try --device cpu"
+                    raise LleError(f"{self.device} is out of memory even at the smallest tile{advice}") from None
+            tile_pixels //= 4
 
     def _render_tile(self, guide: Guide, tile: Pixels, region: Region) -> Pixels:
         is_whole = tile.shape[0] >= region.picture_height and tile.shape[1] >= region.picture_width

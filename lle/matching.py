@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from lle.errors import explained
 from lle.pixels import Pixels, as_rgb8, shrunk
 
 RATIO = 0.75  # Lowe's test; the paper gives no value
@@ -55,7 +56,8 @@ class Match:
 
 def match(enhanced: Pixels, label: Pixels) -> Match:
     """Pictures over 4.2 megapixels are scaled down first; `first.scale` and `second.scale` say how far."""
-    return match_features(find_features(as_rgb8(enhanced)), find_features(as_rgb8(label)))
+    with explained("cannot match the pictures"):
+        return match_features(find_features(as_rgb8(enhanced)), find_features(as_rgb8(label)))
 
 
 def find_features(rgb: Pixels) -> Features:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from lle.errors import LleError
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -29,8 +31,15 @@ def map_ahead(
         pool.shutdown(cancel_futures=True)
 
 
-def ranks() -> tuple[int, int]:
-    """This process's rank and the number of processes, as `torchrun` sets them."""
-    if "LOCAL_RANK" not in os.environ:
+def ranks(local: bool = False) -> tuple[int, int]:
+    """This process's rank and the number of processes under `torchrun`. `local` counts on this machine only.
+
+    Other tools leave RANK behind in a shell; only the launcher sets its run's ID, which torch itself goes by.
+    """
+    if "TORCHELASTIC_RUN_ID" not in os.environ:
         return 0, 1
-    return int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
+    names = [f"{'LOCAL_' * local}{name}" for name in ("RANK", "WORLD_SIZE")]
+    rank, count = (os.environ.get(name, "") for name in names)
+    if not (rank.isdecimal() and count.isdecimal() and int(rank) < int(count)):
+        raise LleError(f"TORCHELASTIC_RUN_ID is set as by torchrun, but {' and '.join(names)} are not; unset it")
+    return int(rank), int(count)

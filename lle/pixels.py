@@ -42,21 +42,30 @@ def to_rgb(pixels: Pixels) -> Pixels:
     return pixels if pixels.shape[2] == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
 
 
+def swap_red_and_blue(pixels: Pixels) -> Pixels:
+    conversion = {3: cv2.COLOR_BGR2RGB, 4: cv2.COLOR_BGRA2RGBA}.get(pixels.shape[2])
+    return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+
+
 def checked(array: Pixels) -> Pixels:
     """A caller's array as height x width x channels in one of our three types; alpha may be the last channel."""
-    array = np.asarray(array)
+    try:
+        array = np.asarray(array)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise LleError(f"expected an array of pixels, not this {type(array).__name__}") from error
     if array.ndim not in (2, 3) or not array.size or np.atleast_3d(array).shape[2] > 4:
         raise LleError(f"expected height x width, with up to 4 channels last, not the shape {array.shape}")
     check_size(array.shape[1], array.shape[0])
     if array.dtype.kind == "f" and array.min() >= 0 and array.max() <= 1:
         return np.atleast_3d(array.astype(np.float32, copy=False))
+    array = array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
     if array.dtype not in (np.uint8, np.uint16):
         raise LleError(f"expected uint8, uint16, or floats in 0..1, but this {array.dtype} array is none of them")
     return np.atleast_3d(array)
 
 
 def as_rgb8(array: Pixels) -> Pixels:
-    """What metrics, matching and training work on. Alpha is left out."""
+    """What metrics and matching work on. Alpha is left out."""
     pixels = checked(array)
     return to_rgb(to_depth(np.ascontiguousarray(pixels[..., : 1 if pixels.shape[2] < 3 else 3]), np.uint8))
 

@@ -2,27 +2,26 @@
 
 import json
 import math
-from pathlib import Path
 from typing import Any
 
-from lle.files import write_file
+from lle.outputs import Output, Stream
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 Row = dict[str, Any]
 
 
-def write_csv(path: Path, rows: list[Row]) -> None:
+def write_csv(output: Output | Stream, rows: list[Row]) -> None:
     """At full precision. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     import pandas as pd  # a third of a second, which only those who ask for a CSV should pay
 
     table = pd.DataFrame([{_inert(name): _inert(value) for name, value in row.items()} for row in rows], dtype=object)
-    write_file(path, table.to_csv(index=False, lineterminator="\r\n"))
+    output.write(table.to_csv(index=False, lineterminator="\r\n"))
 
 
-def write_json(path: Path, content: Any) -> None:
+def write_json(output: Output | Stream, content: Any) -> None:
     """Strict JSON: an undefined number is null, and an infinite one is the string "inf"."""
-    write_file(path, json.dumps(_strict(content), indent=1) + "\n")
+    output.write(json.dumps(_strict(content), indent=1) + "\n")
 
 
 def _inert(value: Any) -> Any:

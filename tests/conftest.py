@@ -1,4 +1,3 @@
-import signal
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -32,10 +31,8 @@ def lle(monkeypatch, capsys):
 
     def run(*arguments, code=0):
         monkeypatch.setattr(sys, "argv", ["lle", *map(str, arguments)])
-        handler = signal.getsignal(signal.SIGTERM)
         with pytest.raises(SystemExit) as stopped:
             main()
-        signal.signal(signal.SIGTERM, handler)
         result = Result(stopped.value.code or 0, *capsys.readouterr())
         assert result.code == code, result
         return result

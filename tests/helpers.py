@@ -5,6 +5,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from lle.guard import Guard
+
+LLE = [sys.executable, "-m", "lle"]
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 
@@ -14,6 +17,15 @@ def save(path, pixels, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(np.ascontiguousarray(pixels)).save(path, **options)
     return path
+
+
+def output(path):
+    return Guard().file(Path(path), replace=True)
+
+
+def run_lle(*arguments, **options):
+    """In a process of its own."""
+    return subprocess.run([*LLE, *map(str, arguments)], capture_output=True, timeout=120, **options)
 
 
 def load(path):
@@ -42,4 +54,4 @@ def torchrun(*arguments):
     command = [sys.executable, *launcher, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
-    return done.stdout
+    return done.stdout + done.stderr

@@ -78,7 +78,7 @@ def test_an_output_folder_inside_the_source_is_not_read_back(lle, dark):
     (dark / "trip/loop").symlink_to(dark.resolve())
     for _ in range(2):
         lle("enhance", dark, "-o", dark / "out", "-m", "gamma", "--overwrite")
-    assert len(names_in(dark / "out")) == 3
+    assert names_in(dark / "out") == [".lle-results", "B.JPG", "a.png", "trip/夜 [red].webp"]
 
 
 @given(
@@ -91,7 +91,7 @@ def test_two_inputs_never_share_an_output(tmp_path_factory, names):
     folder = tmp_path_factory.mktemp("names")
     for stem, suffix in names:
         (folder / (stem + suffix)).touch()
-    targets = [task.target.name for task in plan_batch([folder], folder / "out", "png").tasks]
+    targets = [task.output.name.name for task in plan_batch([folder], folder / "out", "png").tasks]
     assert len({name.lower().replace("e\u0301", "é") for name in targets}) == len(list(folder.iterdir()))
     assert all(name.endswith(".png") for name in targets)
 
@@ -209,11 +209,12 @@ def test_ranks_share_a_folder(pairs, tmp_path):
     lines = torchrun("-m", "lle", "enhance", pairs / "low", "-o", tmp_path, "--method", "gamma")
     assert names_in(tmp_path) == names_in(pairs / "low")
     assert lines.count("Wrote 6 pictures") == 2
+    assert "rank 1 of 2, which takes 6 of 12 files" in lines
 
 
 def test_a_rank_checks_only_its_own_outputs(dark, monkeypatch):
     save("out/B.JPG", DARK)
-    for name, value in {"RANK": "1", "LOCAL_RANK": "1", "WORLD_SIZE": "2"}.items():
+    for name, value in {"RANK": "1", "LOCAL_RANK": "1", "WORLD_SIZE": "2", "TORCHELASTIC_RUN_ID": "a"}.items():
         monkeypatch.setenv(name, value)
     assert [task.source.name for task in plan_batch([dark], "out").tasks] == ["a.png"]
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import gap
+from helpers import gap, output
 from hypothesis import given
 from hypothesis import strategies as st
 from scenes import dark_photo
@@ -32,7 +32,7 @@ sides = st.integers(1, 300)
 )
 def test_equals_the_prototype(shared, tmp_path, name, method):
     checkpoint = starter_checkpoint(shared / "prototype", name)
-    save_checkpoint(tmp_path / "weights", checkpoint)
+    save_checkpoint(output(tmp_path / "weights"), checkpoint)
     prototype = runpy.run_path(str(shared / "prototype/networks.py"))
     reference = prototype["Generator"](prototype["SHAPES"][checkpoint.settings["shape"]]).eval()
     reference.load_state_dict(checkpoint.tensors)

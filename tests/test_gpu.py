@@ -24,7 +24,6 @@ from lle.replay import PLAIN_CALLS
 from lle.training.feeding import in_processes
 from lle.training.job import new_job
 from lle.training.plan import Batch
-from lle.training.run import RunFolder
 from lle.training.sampling import Sampler
 from lle.training.trainer import StageTrainer
 
@@ -48,7 +47,7 @@ class Crossings(TorchDispatchMode):
 
 
 def samplers(options, folder):
-    job = new_job(options, RunFolder(folder), 1, on_gpu=False)
+    job = new_job(options, folder, 1, on_gpu=False)
     return job, [Sampler(job.dataset, stage, job.network, 0.5, 0) for stage in job.recipe.stages]
 
 

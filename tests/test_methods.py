@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import gap, load, save
+from helpers import gap, load, output, save
 from scenes import dark_photo
 from test_default_model import results_on
 
@@ -35,7 +35,7 @@ def weights(tmp_path_factory):
     for name in ("kind", "enlightengan"):
         torch.manual_seed(0)
         files[name] = tmp_path_factory.mktemp("untrained") / name
-        save_checkpoint(files[name], Checkpoint(name, network_class(METHODS[name])().state_dict()))
+        save_checkpoint(output(files[name]), Checkpoint(name, network_class(METHODS[name])().state_dict()))
     return files
 
 

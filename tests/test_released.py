@@ -6,10 +6,8 @@ import pandas as pd
 import pytest
 from helpers import ROOT
 
-from lle.training.run import FORMAT_VERSION
 
-
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", [1])
 def test_a_stored_run_resumes(lle, here, version):
     shutil.copytree(ROOT / f"tests/released/{version}", here, dirs_exist_ok=True)
     before = pd.read_csv("run/log.csv")["generator"].tolist()

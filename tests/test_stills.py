@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pillow_heif
 import pytest
+import rawpy
 import tifffile
 from helpers import SHARED, gap, load, save
 from hypothesis import given
@@ -13,9 +14,9 @@ from PIL import ExifTags, Image, ImageCms, ImageOps
 from scenes import dark_photo
 
 from lle import Enhancer, LleError, Picture, read_picture, write_picture
-from lle.media.colour import profile_of_code_points
 from lle.media.formats import STILL_SUFFIXES
 from lle.media.picture import Metadata
+from lle.media.profiles import profile_of_code_points
 from lle.pixels import srgb_to_linear
 
 Tag = ExifTags.Base
@@ -211,16 +212,29 @@ def test_real_files_equal_their_plain_twins(shared, name, twin, levels):
 def test_raw_is_developed_in_full_without_brightening(shared):
     picture = read_picture(shared / "files/raw/colorchart.dng")
     assert (picture.colour.shape, picture.colour.dtype) == ((1156, 1734, 3), np.uint16)
-    assert picture.rgb8().mean() == pytest.approx(53, abs=1)
+    with rawpy.imread(str(shared / "files/raw/colorchart.dng")) as raw:
+        options = {"no_auto_bright": True, "use_camera_wb": True, "adjust_maximum_thr": 0}
+        light = raw.postprocess(output_bps=16, gamma=(1, 1), **options) / 65535
+    assert gap(srgb_to_linear(picture.colour / 65535), light) < 1e-3
     assert b"Canon" in picture.metadata.exif
 
 
-@pytest.mark.parametrize("strength", ["0", "1"])
-@pytest.mark.parametrize("name", ["apple_gainmap_new.jpg", "frozenpond.mpo", "seine_sdr_gainmap_srgb.jpg"])
-def test_thumbnails_and_gain_maps_are_dropped(lle, shared, tmp_path, name, strength):
-    lle("enhance", shared / "files/mpo" / name, "-o", tmp_path / "a.jpg", "-m", "gamma", "--strength", strength)
+@pytest.mark.parametrize("more", [[], ["--strength", "0", "--strip-metadata"]])
+@pytest.mark.parametrize(
+    ("name", "lost"),
+    [
+        ("apple_gainmap_new.jpg", "gain map"),
+        ("frozenpond.mpo", "second picture"),
+        ("seine_sdr_gainmap_srgb.jpg", "gain map"),
+    ],
+)
+def test_thumbnails_are_dropped_and_gain_maps_named(lle, shared, tmp_path, name, lost, more):
+    source = shared / "files/mpo" / name
+    assert f"{name}: left out its {lost}" in lle("enhance", source, "-o", tmp_path / "a.jpg", "-m", "gamma", *more).err
     content = (tmp_path / "a.jpg").read_bytes()
     assert content.count(b"\xff\xd8\xff") == 1 and b"hdrgm:Version" not in content
+    assert not lle("enhance", source, "-o", tmp_path / "same.jpg", "-m", "gamma", "--strength", "0").err
+    assert (tmp_path / "same.jpg").read_bytes() == source.read_bytes()
 
 
 def test_names_and_keywords_survive_tiff(tmp_path):
@@ -239,13 +253,12 @@ def test_names_and_keywords_survive_tiff(tmp_path):
 @pytest.mark.parametrize(
     ("dtype", "options"),
     [
-        ("H", {"photometric": "rgb", "planarconfig": "separate", "tile": (16, 16)}),
+        ("I", {"photometric": "rgb", "planarconfig": "separate"}),
         ("H", {"photometric": "minisblack", "planarconfig": "separate"}),
         ("b", {"photometric": "rgb", "planarconfig": "separate"}),
-        ("d", {"photometric": "rgb", "planarconfig": "separate"}),
     ],
 )
-def test_tiff_layouts_that_decoders_misread_are_refused(tmp_path, dtype, options):
+def test_tiff_layouts_of_unknown_meaning_are_refused(tmp_path, dtype, options):
     tifffile.imwrite(tmp_path / "a.tif", np.ones((3, 32, 32), dtype), **options)
     with pytest.raises(LleError, match="must"):
         read_picture(tmp_path / "a.tif")

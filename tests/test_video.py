@@ -5,6 +5,7 @@ import av
 import cv2
 import numpy as np
 import pytest
+from clips import ENCODER_OPTIONS
 from helpers import names_in
 from scenes import dark_photo, noisy
 from skimage import data
@@ -20,8 +21,8 @@ def write_clip(path, frames, times=None, sound=False, rotation=0, codec="libx264
         str(path), "w", container_options={"movflags": "faststart"} if str(path).endswith("mp4") else {}
     ) as file:
         file.metadata["title"] = "Night walk"
-        video = file.add_stream(codec, 25, {"crf": "8", "x265-params": "log-level=none"})
-        video.height, video.width, video.pix_fmt = *frames[0].shape[:2], pixels
+        video = file.add_stream(codec, 25, ENCODER_OPTIONS.get(codec))
+        tags |= {"height": len(frames[0]), "width": frames[0].shape[1], "pix_fmt": pixels}
         video.codec_context.time_base = Fraction(1, 25 if times is None else 1000)
         for name, value in tags.items():
             setattr(video.codec_context, name, value)

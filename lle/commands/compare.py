@@ -58,7 +58,7 @@ def compare(
     show(quality.legend(), style="dim")
     for entry in comparison.entries:
         if entry.problem:
-            (show_error if entry.failed else show_note)(f"{entry.label}: {entry.problem}")
+            (show_error if entry.failed else show_note)(f"{entry.label}: {entry.cause}")
     reused = f", with {counted(comparison.reused, 'earlier result')}" if comparison.reused else ""
     show(f"Compared on {counted(len(comparison.subjects), 'picture')}{reused}; open {output / 'index.html'}")
     if any(entry.failed for entry in comparison.entries):

@@ -1,6 +1,7 @@
 """Terminal output. File names are never read as Rich markup, nor as terminal codes."""
 
 import math
+import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,9 +9,13 @@ import typer
 from rich.console import Console
 
 from lle.errors import some_of
+from lle.guard import STDOUT
+from lle.outputs import Output, Stream
 
 if TYPE_CHECKING:
     from rich.progress import Progress
+
+SPELLED = {"↓": "(lower)", "↑": "(higher)", "†": "+"}
 
 Device = Annotated[str, typer.Option(help="auto (CUDA, then MPS, then the CPU), cpu, mps, cuda or cuda:N.")]
 MetricNames = Annotated[
@@ -27,11 +32,21 @@ def console(stderr: bool = False) -> Console:
 
 
 def printable(text: object) -> str:
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
+    """What the terminal's encoding lacks is spelled out."""
+    escaped = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
+    encoding = sys.stdout.encoding or "utf-8"
+    for sign, spelled in SPELLED.items():
+        escaped = escaped if sign.encode(encoding, "ignore") else escaped.replace(sign, spelled)
+    return escaped.encode(encoding, "backslashreplace").decode(encoding)
 
 
-def show(text: str, style: str | None = None) -> None:
-    console().print(printable(text), style=style, soft_wrap=True)
+def takes_stdout(*tables: Output | Stream | None) -> bool:
+    """What is meant for people must then go to stderr."""
+    return any(isinstance(table, Stream) and table.descriptor == STDOUT for table in tables)
+
+
+def show(text: str, style: str | None = None, stderr: bool = False) -> None:
+    console(stderr).print(printable(text), style=style, soft_wrap=True)
 
 
 def show_note(text: str) -> None:
@@ -48,12 +63,15 @@ def show_error(text: str) -> None:
     console(stderr=True).print(printable(f"Error: {text}"), style="red", soft_wrap=True)
 
 
-def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], last: Sequence[str] = (), text: int = 1) -> None:
+def show_table(
+    header: Sequence[str], rows: Iterable[Sequence[str]], last: Sequence[str] = (), text: int = 1, stderr: bool = False
+) -> None:
     """The first `text` columns hold words, which may wrap; the others hold numbers, which are never cut."""
     from rich import box
     from rich.cells import cell_len
     from rich.table import Table
 
+    header = [printable(title) for title in header]
     cells = [[printable(cell) for cell in row] for row in [*rows, *([last] if last else [])]]
     widths = [max(map(cell_len, column)) for column in zip(header, *cells)]
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
@@ -61,7 +79,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], last: Seque
         table.add_column(title, justify="left" if index < text else "right", overflow="fold", no_wrap=index >= text)
     for index, row in enumerate(cells):
         table.add_row(*row, style="bold" if last and index == len(cells) - 1 else None)
-    output = console()
+    output = console(stderr)
     least = [min(width, 14) if output.is_terminal and index < text else width for index, width in enumerate(widths)]
     output.width = max(output.width, sum(least) + 2 * len(least))
     output.print(table)

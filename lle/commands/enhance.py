@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ import typer
 
 from lle.commands.display import Device, counted, printable, progress_bar, show, show_error, show_note
 from lle.errors import some_of
+from lle.parallel import ranks
 
 
 def enhance(
@@ -34,18 +36,22 @@ def enhance(
     from lle.pipeline.enhancer import Enhancer
     from lle.pipeline.plan import plan_batch
 
-    plan = plan_batch(sources, output, file_format, overwrite, skip_existing)
+    plan = plan_batch(sources, output, file_format, overwrite, skip_existing, weights)
     enhancer = Enhancer(method, weights, strength, device)
+    rank, processes = ranks()
+    if processes > 1:
+        share = f"{len(plan.tasks) + plan.skipped:,} of {counted(plan.files, 'file')}"
+        show_note(f"under torchrun, this is rank {rank} of {processes}, which takes {share}")
     if plan.strays:
         show_note(f"passed over {counted(plan.strays.total(), 'other file')}: {some_of(plan.strays)}")
     if plan.renamed:
         show_note(f"to keep names apart, writing {some_of(plan.renamed)}")
     done: Counter[str] = Counter()
     failed = 0
-    with progress_bar() as bar:
+    with progress_bar() as bar, closing(run_batch(enhancer, plan.tasks, strip_metadata)) as events:
         files = bar.add_task("Enhancing", total=len(plan.tasks))
         frames = bar.add_task("", visible=False)
-        for event in run_batch(enhancer, plan.tasks, strip_metadata):
+        for event in events:
             if not isinstance(event, Finished):
                 name = printable(event.task.source.name)
                 bar.update(frames, description=name, completed=event.done, total=event.total, visible=True)
@@ -56,10 +62,12 @@ def enhance(
                 show_error(event.error)
                 failed += 1
             else:
+                if event.notes:
+                    show_note(f"{event.task.source}: {'; '.join(event.notes)}")
                 done["video" if event.task.is_video else "picture"] += 1
     made = " and ".join(counted(count, kind) for kind, count in sorted(done.items())) or "0 pictures"
     rest = (f"; skipped {plan.skipped:,}" if plan.skipped else "") + (f"; {failed:,} failed" if failed else "")
-    where = f"{plan.output}{os.sep if plan.output.is_dir() else ''}"
+    where = f"{plan.output}{'' if plan.is_one_file else os.sep}"
     show(f"Wrote {made} to {where} with {enhancer.name} on {enhancer.device}{rest}")
     if failed:
         raise typer.Exit(1)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lle.commands.display import note_unread_pictures, progress_bar, show, show_note, show_table
+from lle.commands.display import note_unread_pictures, progress_bar, show, show_note, show_table, takes_stdout
 from lle.errors import some_of
 
 
@@ -17,27 +17,30 @@ def match(
 ) -> None:
     """Count SIFT feature points, their matches in the label, and the matches that fit one homography."""
     from lle.matching import COLUMNS, MOST_PIXELS
-    from lle.scoring import check_reports, defined_mean, find_subjects, match_files
+    from lle.scoring import defined_mean, drawing_outputs, find_subjects, match_files, table_outputs
     from lle.tables import write_csv
 
     subjects, unread = find_subjects(enhanced, label=label, leave_out=[plot] if plot else [])
-    check_reports(subjects, csv)
+    (table,) = table_outputs(subjects, (), csv)
+    drawings = drawing_outputs(subjects, plot, [enhanced, label]) if plot else {}
     note_unread_pictures(unread)
     with progress_bar() as bar:
-        results = list(bar.track(match_files(subjects, plot), len(subjects), description="Matching"))
-    if csv:
-        write_csv(csv, [{"image": result.subject.name, **result.counts} for result in results])
+        results = list(bar.track(match_files(subjects, drawings), len(subjects), description="Matching"))
+    if table:
+        write_csv(table, [{"image": result.subject.name, **result.counts} for result in results])
 
     def cells(name: str, counts: dict[str, float], digits: int) -> list[str]:
         return [name, *(f"{v:.1%}" if column == "match_rate" else f"{v:.{digits}f}" for column, v in counts.items())]
 
     means = {column: defined_mean([result.counts[column] for result in results])[0] for column in COLUMNS}
+    aside = takes_stdout(table)
     show_table(
         ["Image", "Feature Points", "Match Points", "Match Rate", "Inliers"],
         (cells(result.subject.name, result.counts, 0) for result in results),
         cells(f"Mean of {len(results)}", means, 1) if len(results) > 1 else (),
+        stderr=aside,
     )
     if scaled := [result.subject.name for result in results if result.downscaled]:
         show_note(f"downscaled to {MOST_PIXELS / 1e6:g} megapixels before matching: {some_of(scaled)}")
     if plot:
-        show(f"Drew the matches to {plot}: green ones fit the homography, red ones do not")
+        show(f"Drew the matches to {plot}: green ones fit the homography, red ones do not", stderr=aside)

@@ -16,6 +16,7 @@ from lle.commands.display import (
     show,
     show_note,
     show_table,
+    takes_stdout,
 )
 from lle.errors import some_of
 
@@ -35,34 +36,36 @@ def metrics(
 ) -> None:
     """Score pictures: NIQE, CEIQ, entropy, SD and noise; LOE with --ref; PSNR and SSIM with --label."""
     from lle.metrics import choose_metrics
-    from lle.scoring import check_reports, defined_mean, find_subjects, score_files
+    from lle.scoring import defined_mean, find_subjects, score_files, table_outputs
     from lle.tables import write_csv, write_json
 
     subjects, unread = find_subjects(path, ref, label)
-    check_reports(subjects, csv, json)
-    note_unread_pictures(unread)
     chosen = choose_metrics(metric or (), ref is not None, label is not None)
+    csv_output, json_output = table_outputs(subjects, [m.name for m in chosen], csv, json)
+    note_unread_pictures(unread)
     with progress_bar() as bar:
         results = list(bar.track(score_files(subjects, chosen), len(subjects), description="Scoring"))
     rows = [{"image": result.subject.name, **result.scores.values} for result in results]
     means = {m.name: defined_mean([result.scores.values[m.name] for result in results]) for m in chosen}
-    if csv:
-        write_csv(csv, rows)
-    if json:
+    if csv_output:
+        write_csv(csv_output, rows)
+    if json_output:
         content = {
             "images": [row | {"undefined": result.scores.reasons} for row, result in zip(rows, results)],
             "mean": {name: mean for name, (mean, _) in means.items()},
             "count": {name: count for name, (_, count) in means.items()},
             "definitions": {m.name: m.definition for m in chosen},
         }
-        write_json(json, content)
+        write_json(json_output, content)
 
+    aside = takes_stdout(csv_output, json_output)
     show_table(
         ["Image", *(heading(m.title, m.lower_is_better) for m in chosen)],
         ([r.subject.name, *(number(r.scores.values[m.name], m.digits) for m in chosen)] for r in results),
         [f"Mean of {len(results)}", *(number(means[m.name][0], m.digits) for m in chosen)] if len(rows) > 1 else (),
+        stderr=aside,
     )
-    show("; ".join(f"{m.title}: {m.definition}" for m in chosen), style="dim")
+    show("; ".join(f"{m.title}: {m.definition}" for m in chosen), style="dim", stderr=aside)
     for m in chosen:
         reasons = defaultdict(list)
         for result in results:

@@ -1,6 +1,5 @@
 """`lle train`."""
 
-import signal
 import threading
 import time
 from datetime import timedelta
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from lle.commands.display import Device, progress_bar, show, show_note
+from lle.commands.signals import on_stop_signals
 
 if TYPE_CHECKING:
     from lle.training.loop import Progress
@@ -62,7 +62,7 @@ def train(
     from lle.parallel import ranks
     from lle.training import loop
     from lle.training.options import TrainingOptions
-    from lle.training.run import RunFolder
+    from lle.training.run import WEIGHTS
 
     options = TrainingOptions(
         dark=tuple(dark or ()),
@@ -89,31 +89,27 @@ def train(
     stop, leads = threading.Event(), ranks()[0] == 0
     run = loop.train(options, output, resume, device, stop)
     last = first = next(run)
-    handlers = {kind: signal.signal(kind, lambda *_: stop.set()) for kind in (signal.SIGINT, signal.SIGTERM)}
-    if leads:
-        counts = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in first.data.items() if count)
-        show(f"Training on {first.device} from step {first.step} to {first.steps}: {counts}")
-    try:
-        with progress_bar(disable=not leads) as bar:
-            task, started = bar.add_task("", total=first.steps, completed=first.step), time.monotonic()
-            last_line = started
-            for last in run:
-                bar.update(task, completed=last.step, description=_losses(last))
-                now = time.monotonic()
-                due = bar.disable and now - last_line > SECONDS_BETWEEN_LINES
-                if leads and (due or "validation_psnr" in last.row):
-                    left = (now - started) / (last.step - first.step) * (last.steps - last.step)
-                    show(f"Step {last.step}, {_losses(last)}{_scores(last)}, {timedelta(seconds=round(left))} left")
-                    last_line = now
-    finally:
-        for kind, handler in handlers.items():
-            signal.signal(kind, handler)
+    with on_stop_signals(lambda *_: stop.set()), progress_bar(disable=not leads) as bar:
+        if leads:
+            counts = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in first.data.items() if count)
+            where = f"{ranks()[1]} processes of torchrun" if ranks()[1] > 1 else first.device
+            show(f"Training on {where} from step {first.step} to {first.steps}: {counts}")
+        task, started = bar.add_task("", total=first.steps, completed=first.step), time.monotonic()
+        last_line = started
+        for last in run:
+            bar.update(task, completed=last.step, description=_losses(last))
+            now = time.monotonic()
+            due = bar.disable and now - last_line > SECONDS_BETWEEN_LINES
+            if leads and (due or "validation_psnr" in last.row):
+                left = (now - started) / (last.step - first.step) * (last.steps - last.step)
+                show(f"Step {last.step}, {_losses(last)}{_scores(last)}, {timedelta(seconds=round(left))} left")
+                last_line = now
     if last.step < last.steps:
         if leads:
             show_note(f"saved at step {last.step}; continue with: lle train --resume -o {output}")
         raise typer.Exit(130)
     if leads:
-        show(f"Wrote {RunFolder(output).weights}; use it with: lle enhance --weights")
+        show(f"Wrote {output / WEIGHTS}; use it with: lle enhance --weights")
 
 
 def _losses(progress: "Progress") -> str:

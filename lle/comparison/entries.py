@@ -1,5 +1,6 @@
 """The rows of a comparison."""
 
+import os
 import re
 import zlib
 from collections import Counter
@@ -23,7 +24,8 @@ class Entry:
     results: Path | None = None  # pictures that something else has made
     note: str = ""
     asked_for: bool = False
-    problem: str | None = None  # why it has no numbers
+    cause: str | None = None  # why it has no numbers
+    problem: str | None = None  # the same for a report, without local paths
     failed: bool = False
 
     @property
@@ -84,10 +86,10 @@ def _is_method(name: str) -> bool:
 def _assignment(text: str, kind: str) -> tuple[str, Path]:
     """Split at the first "=" after which an existing path follows, since both sides may hold one."""
     places = [at for at in range(1, len(text) - 1) if text[at] == "="]
-    splits = [(text[:at], Path(text[at + 1 :]).expanduser()) for at in places]
+    splits = [(text[:at], Path(os.path.expanduser(text[at + 1 :]))) for at in places]  # noqa: PTH111 (it never raises)
     if not splits:
         raise LleError(f"expected NAME={kind}, not {text!r}")
     for name, path in splits:
-        if path.exists():
+        if os.path.lexists(path):
             return name, path
     raise LleError(f"{splits[0][1]} does not exist")

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageDraw, ImageFont
 
 from lle.comparison.summary import Table
-from lle.files import atomic
+from lle.outputs import Output
 from lle.pixels import Pixels, resized
 
 PANEL_WIDTH, CAPTION_HEIGHT, GAP = 480, 26, 6
@@ -64,7 +64,7 @@ def grid(panels: Iterable[tuple[str, Pixels]], most_columns: int) -> Pixels:
     return np.asarray(sheet)
 
 
-def plot_quality_against_time(table: Table, path: Path) -> bool:
+def plot_quality_against_time(table: Table, output: Output) -> bool:
     """PSNR if there is one, else the first metric. False if there is nothing to plot."""
     keys = [column.key for column in table.columns]
     index = keys.index("psnr") if "psnr" in keys else 0
@@ -81,7 +81,7 @@ def plot_quality_against_time(table: Table, path: Path) -> bool:
     axes.set(xscale="log", xlabel="Seconds a picture", ylabel=table.headings()[index + 1])
     axes.margins(0.12, 0.06)
     axes.grid(alpha=0.25)
-    with atomic(path) as partial:
+    with output.writing() as partial:
         figure.savefig(partial, format="png")
     return True
 

@@ -12,11 +12,11 @@ from lle.comparison.entries import INPUT, LABEL, Entry
 from lle.comparison.runner import Comparison
 from lle.comparison.store import picture_name, versions
 from lle.comparison.summary import Table, summarise
-from lle.files import checksum, write_file
+from lle.files import checksum
 from lle.matching import DEFINITION, MOST_PIXELS, draw, match
 from lle.media.picture import Picture
 from lle.media.read import read_picture
-from lle.media.write import write_picture
+from lle.media.write import save_picture
 from lle.methods.table import DEFAULT_METHOD
 from lle.metrics import METRICS
 from lle.pixels import Pixels
@@ -34,25 +34,25 @@ REPLACED = (
 
 
 def write_report(comparison: Comparison) -> list[Table]:
-    folder, tables, notes = comparison.folder.path, summarise(comparison), _notes(comparison)
+    folder, tables, notes = comparison.folder.folder, summarise(comparison), _notes(comparison)
     for pattern in REPLACED:  # an earlier run may have had more of these
-        for path in folder.glob(pattern):
+        for path in folder.place.glob(pattern):
             path.unlink()
     for table in tables:
-        write_csv(folder / f"{table.stem}.csv", _csv_rows(table))
+        write_csv(folder.file(f"{table.stem}.csv"), _csv_rows(table))
     if differences := [row for table in tables for row in table.differences]:
-        write_csv(folder / "differences.csv", differences)
+        write_csv(folder.file("differences.csv"), differences)
     per_image = [
         {"method": label, "image": subject.name, **result["scores"], "seconds": result["seconds"]}
         for label, results in comparison.results.items()
         for subject, result in zip(comparison.subjects, results)
     ]
     columns = list(sorted(per_image, key=len)[-1])
-    write_csv(folder / "per_image.csv", [dict.fromkeys(columns) | row for row in per_image])
-    write_file(folder / "tables.md", markup.markdown(tables, notes))
-    write_file(folder / "tables.tex", markup.latex(tables, notes))
-    write_json(folder / "report.json", _record(comparison))
-    write_file(folder / "index.html", _page(comparison, tables, notes, _draw_figures(comparison, tables[0])))
+    write_csv(folder.file("per_image.csv"), [dict.fromkeys(columns) | row for row in per_image])
+    folder.file("tables.md").write(markup.markdown(tables, notes))
+    folder.file("tables.tex").write(markup.latex(tables, notes))
+    write_json(folder.file("report.json"), _record(comparison))
+    folder.file("index.html").write(_page(comparison, tables, notes, _draw_figures(comparison, tables[0])))
     return tables
 
 
@@ -106,20 +106,20 @@ def _record(comparison: Comparison) -> dict[str, object]:
 
 def _draw_figures(comparison: Comparison, quality: Table) -> dict[str, str]:
     """The caption of each figure, by its path in the report."""
-    folder, subjects, captions = comparison.folder.path, comparison.subjects, {}
-    if figures.plot_quality_against_time(quality, folder / "figures/quality_time.png"):
+    folder, subjects, captions = comparison.folder.folder, comparison.subjects, {}
+    if figures.plot_quality_against_time(quality, folder.file("figures/quality_time.png")):
         captions["figures/quality_time.png"] = "Quality against time"
     for number, subject in enumerate(subjects[:: -(-len(subjects) // MOST_FIGURES)], 1):
         for kind, sheet in _sheets(comparison, subject).items():
             name = f"figures/{kind}_{number}.jpg"
-            write_picture(folder / name, Picture(sheet))
+            save_picture(folder.file(name), Picture(sheet))
             captions[name] = f"{subject.name}: {'results' if kind == 'grid' else 'matches with the label'}"
     return captions
 
 
 def _sheets(comparison: Comparison, subject: Subject) -> dict[str, Pixels]:
     def picture(entry: Entry) -> Pixels:
-        return read_picture(comparison.folder.picture(entry.folder, subject.name)).rgb8()
+        return read_picture(comparison.folder.picture(entry.folder, subject.name).place).rgb8()
 
     entries = [entry for entry in comparison.entries if not entry.problem]
     reference = picture(Entry(LABEL if comparison.has_labels else INPUT))

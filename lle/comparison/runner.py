@@ -1,5 +1,6 @@
 """Making and scoring each row's pictures, one at a time."""
 
+import os
 import re
 import time
 from collections import defaultdict
@@ -10,15 +11,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from lle.checks import check_device_name
 from lle.comparison.entries import INPUT, LABEL, Entry
 from lle.comparison.store import Record, ReportFolder, versions
 from lle.errors import LleError, reason, some_of
-from lle.files import checksum
+from lle.files import checksum, resolved
 from lle.matching import match
+from lle.media.colour import profile_of
 from lle.media.folders import stem_key
 from lle.media.picture import Metadata, Picture
 from lle.media.read import read_picture
-from lle.media.write import write_picture
+from lle.media.write import save_picture
 from lle.methods.table import METHODS
 from lle.metrics import METRICS, choose_metrics, measure
 from lle.pipeline.enhancer import Enhancer
@@ -26,6 +29,10 @@ from lle.pixels import check_size
 from lle.scoring import Subject, check_same_size, find_subjects
 
 Size = tuple[int, int]
+
+ABSOLUTE_FOLDER = re.compile(
+    r"""(?<![^\s'"(=])(?:[A-Za-z]:|~|\.\.)?[/\\](?:[^\s'"/\\]+[/\\])+"""
+)  # in a library's message
 
 
 def parse_size(text: str) -> Size:
@@ -47,20 +54,21 @@ class Comparison:
         resize: Size | None = None,
         device: str = "auto",
     ) -> None:
+        check_device_name(device)
         others = [entry.results for entry in entries if entry.results]
         self.dark, self.leave_out = dark, [output, *others, *([label] if label else [])]
         self.subjects, self.unread = find_subjects(dark, label=label, leave_out=self.leave_out)
         _check_stems(self.subjects)
+        self._given = [dark, label, output]
         self.has_labels = label is not None
         self.entries = [Entry(INPUT), *([Entry(LABEL)] if label else []), *entries]
         self.metrics = choose_metrics(metrics, has_ref=True, has_label=self.has_labels)
         self.resize, self.device = resize, device
-        self.folder = ReportFolder(output)
-        self.folder.claim([dark, *others, *([label] if label else [])])
+        self._sources = {s.name: [checksum(path) for path in s.paths] for s in self.subjects}
+        self.folder = ReportFolder.claim(output, [*others, *(path for s in self.subjects for path in s.paths)])
         self.results: dict[str, list[Record]] = {}  # by label, in the order of the subjects
         self.devices: dict[str, str] = {}
         self.reused = 0
-        self._sources = {s.name: [checksum(path) for path in s.paths] for s in self.subjects}
 
     def run(self) -> Iterator[tuple[Entry, int]]:
         """Yield each entry with how many more pictures it is through. Only a bad input or label stops the run."""
@@ -76,7 +84,8 @@ class Comparison:
                 if entry.is_baseline:
                     raise
                 lacks_weights = entry.method and not entry.weights and not METHODS[entry.method].is_ready
-                entry.problem, entry.failed = reason(error), entry.asked_for or not lacks_weights
+                entry.cause, entry.failed = reason(error), entry.asked_for or not lacks_weights
+                entry.problem = _without_folders(entry.cause, [*self._given, entry.weights, entry.results])
                 yield entry, len(self.subjects) - len(results)
 
     def _results_of(self, entry: Entry) -> Iterator[Record]:
@@ -118,8 +127,8 @@ class Comparison:
         output = enhancer.enhance_picture(dark) if enhancer else own
         seconds = time.perf_counter() - started if enhancer else None
         rgb, label = output.rgb8(), pictures["label"].rgb8() if self.has_labels else None
-        kept = Metadata(icc=None if output.is_grey else output.metadata.icc)  # a report is shared: no GPS
-        write_picture(self.folder.picture(entry.folder, subject.name), Picture(rgb, metadata=kept))
+        kept = Metadata(icc=None if output.is_grey else profile_of(output))  # a report is shared: no GPS
+        save_picture(self.folder.picture(entry.folder, subject.name), Picture(rgb, metadata=kept))
         itself = {INPUT: "ref", LABEL: "label"}.get(entry.label, "")
         metrics = [metric for metric in dict.fromkeys([*self.metrics, METRICS["noise"]]) if metric.partner != itself]
         scores = measure(metrics, rgb, dark.rgb8(), label)
@@ -135,6 +144,14 @@ class Comparison:
             return picture
         # OpenCV's bilinear filter reproduces the point counts of the paper's Table 3.
         return replace(picture, colour=np.atleast_3d(cv2.resize(picture.colour, self.resize)), alpha=None)
+
+
+def _without_folders(message: str, paths: Sequence[Path | None]) -> str:
+    """A report is shared, and a path names its maker's folders. Of each, only the last part stays."""
+    names = {str(form): path.name for path in paths if path for form in (path, path.absolute(), resolved(path))}
+    for folder in sorted((folder for folder in names if os.sep in folder), key=len, reverse=True):
+        message = message.replace(folder, names[folder])
+    return ABSOLUTE_FOLDER.sub("", message)
 
 
 def _check_stems(subjects: list[Subject]) -> None:

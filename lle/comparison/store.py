@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import Any
 
 import lle
-from lle.errors import LleError
-from lle.files import checksum, is_occupied, write_file
+from lle.errors import LleError, explained
+from lle.files import checksum
+from lle.guard import Guard
+from lle.outputs import Output, OutputFolder
 
 Record = dict[str, Any]
 
-LIBRARIES = ("lle", "torch", "numpy", "scipy", "opencv-python-headless", "pillow")
+RECORDS = ".records"
+LIBRARIES = ("lle", "torch", "numpy", "scipy", "opencv-python-headless", "pillow", "imagecodecs", "simplejpeg")
 
 
 @cache
@@ -30,43 +33,47 @@ def picture_name(name: str) -> str:
 
 @dataclass(frozen=True)
 class ReportFolder:
-    path: Path
+    folder: OutputFolder
+
+    @classmethod
+    def claim(cls, name: Path, inputs: list[Path]) -> "ReportFolder":
+        """Only an empty folder or an earlier report is written to."""
+        advice = "holds other files than a report; choose an empty folder"
+        report = cls(Guard(inputs).folder(name, RECORDS, advice, written=("pictures", "figures")))
+        with explained(f"cannot write {name}"):
+            report.records.mkdir(parents=True, exist_ok=True)
+        return report
+
+    @property
+    def path(self) -> Path:
+        return self.folder.place
 
     @property
     def records(self) -> Path:
-        return self.path / ".records"
+        return self.path / RECORDS
 
-    def picture(self, row: str, name: str) -> Path:
-        return self.path / "pictures" / row / picture_name(name)
-
-    def claim(self, inputs: list[Path]) -> None:
-        """Only an empty folder or an earlier report is written to."""
-        if is_occupied(self.path) and not self.records.is_dir():
-            raise LleError(f"{self.path} holds other files than a report; choose an empty folder")
-        own = [(self.path / part).resolve() for part in ("pictures", "figures")]
-        if inside := [path for path in inputs if any(path.resolve().is_relative_to(folder) for folder in own)]:
-            raise LleError(f"{inside[0]} is an input, but lies in the report that would replace it")
-        self.records.mkdir(parents=True, exist_ok=True)
+    def picture(self, row: str, name: str) -> Output:
+        return self.folder.file(f"pictures/{row}/{picture_name(name)}")
 
     def recall(self, row: str, name: str, key: Record) -> Record | None:
         """The earlier result, if it was made from exactly these inputs and its picture is untouched."""
         try:
-            stored = json.loads(self._record(row, name).read_bytes())
-            intact = stored["key"] == key and stored["picture"] == checksum(self.picture(row, name))
-        except (OSError, ValueError, KeyError):
+            stored = json.loads(self._record(row, name).place.read_bytes())
+            intact = stored["key"] == key and stored["picture"] == checksum(self.picture(row, name).place)
+        except (LleError, OSError, ValueError, KeyError, TypeError):
             return None
         return stored["result"] if intact else None
 
     def remember(self, row: str, name: str, key: Record, result: Record) -> None:
-        stored = {"key": key, "picture": checksum(self.picture(row, name)), "result": result}
-        write_file(self._record(row, name), json.dumps(stored))
+        stored = {"key": key, "picture": checksum(self.picture(row, name).place), "result": result}
+        self._record(row, name).write(json.dumps(stored))
 
     def forget_others(self, row: str, names: list[str]) -> None:
         """Remove this row's pictures of earlier runs, so that its folder scores as its table does."""
-        current = {self._record(row, name) for name in names}
+        current = {self._record(row, name).place for name in names}
         for record in set((self.records / row).rglob("*.json")) - current:
             (self.path / "pictures" / record.relative_to(self.records).with_suffix(".png")).unlink(missing_ok=True)
             record.unlink()
 
-    def _record(self, row: str, name: str) -> Path:
-        return (self.records / row / picture_name(name)).with_suffix(".json")
+    def _record(self, row: str, name: str) -> Output:
+        return self.folder.file(f"{RECORDS}/{row}/{picture_name(name).removesuffix('.png')}.json")

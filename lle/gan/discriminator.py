@@ -8,7 +8,6 @@ from lle.gan.layers import upsample
 
 WIDTHS = (32, 64, 96, 128)
 TOKEN_WIDTH = 128
-SMALLEST_SIDE = 32
 
 
 class Discriminator(nn.Module):

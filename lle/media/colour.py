@@ -1,67 +1,21 @@
-"""Colour profiles: what they say about tone and primaries, and moving pixels to and from sRGB."""
+"""Moving pixels between their own colour space and sRGB."""
 
 import struct
-from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
+import imagecodecs
 import numpy as np
+from numpy.typing import DTypeLike
 
-from lle.errors import LleError
-from lle.media.picture import Metadata, Picture
-from lle.pixels import Pixels, linear_to_srgb, srgb_to_linear, to_depth, white
+from lle.media import profiles
+from lle.media.metadata.carry import COLOUR_CHUNKS
+from lle.media.picture import Picture
+from lle.media.profiles import LEVELS
+from lle.pixels import Pixels, linear_to_srgb, srgb_to_linear, to_depth, to_float, white
 
-LEVELS = np.linspace(0, 1, 65536)
-D50 = (0.9642, 1.0, 0.8249)
-# Red, green and blue in XYZ under D50, by their H.273 code point: sRGB, Rec. 2020 and Display P3.
-PRIMARIES = {
-    1: ((0.4361, 0.2225, 0.0139), (0.3851, 0.7169, 0.0971), (0.1431, 0.0606, 0.7141)),
-    9: ((0.6735, 0.2790, -0.0019), (0.1657, 0.6753, 0.0300), (0.1250, 0.0456, 0.7969)),
-    12: ((0.5151, 0.2412, -0.0011), (0.2920, 0.6922, 0.0419), (0.1571, 0.0666, 0.7841)),
-}
-SRGB_CURVE = (2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045)
-HDR_TRANSFERS = {16: "PQ", 18: "HLG"}
 STRIP_ROWS = 256
-
-
-def profile_of_code_points(primaries: int, transfer: int, icc: bytes | None) -> bytes | None:
-    """For files that name their colours by number: their own profile, or one that says the same."""
-    if transfer in HDR_TRANSFERS:
-        raise LleError(f"it is an HDR picture ({HDR_TRANSFERS[transfer]}); export it as SDR first")
-    if icc or primaries not in (9, 12):
-        return icc
-    return _profile(SRGB_CURVE, PRIMARIES[primaries])
-
-
-def with_profile_of_gamma(picture: Picture) -> Picture:
-    """For formats other than PNG, which have no gAMA chunk: a profile that says the same."""
-    gamma = None if picture.metadata.icc else _png_gamma(picture.metadata)
-    if gamma is None:
-        return picture
-    icc = _profile((gamma, 1, 0, 0, 0), None if picture.is_grey else PRIMARIES[1])
-    return replace(picture, metadata=replace(picture.metadata, icc=icc))
-
-
-def _png_gamma(metadata: Metadata) -> float | None:
-    """Programs write 2.2 for sRGB, so that counts as none."""
-    chunks = dict(metadata.png_chunks)
-    stored = int.from_bytes(chunks.get(b"gAMA", b"")) / 1e5
-    return None if b"sRGB" in chunks or stored < 0.01 or abs(stored - 1 / 2.2) < 0.01 else 1 / stored
-
-
-def _profile(curve: Sequence[float], primaries: Sequence[Sequence[float]] | None) -> bytes:
-    """A minimal ICC profile; grey without `primaries`."""
-    points = dict(zip((b"wtpt", b"rXYZ", b"gXYZ", b"bXYZ"), (D50, *(primaries or ()))))
-    tags = {name: b"XYZ " + bytes(4) + _fixed(*point) for name, point in points.items()}
-    parametric = b"para" + bytes(4) + struct.pack(">Hxx", 3) + _fixed(*curve)
-    tags |= dict.fromkeys((b"rTRC", b"gTRC", b"bTRC") if primaries else (b"kTRC",), parametric)
-    table, start = len(tags).to_bytes(4), 132 + 12 * len(tags)
-    for name, content in tags.items():
-        table += struct.pack(">4sII", name, start, len(content))
-        start += len(content)
-    kind = b"mntrRGB XYZ " if primaries else b"mntrGRAYXYZ "
-    header = struct.pack(">I4xI12s12x4s28x", start, 0x04000000, kind, b"acsp") + _fixed(*D50)
-    return header.ljust(128, b"\0") + table + b"".join(tags.values())
 
 
 @dataclass(frozen=True)
@@ -70,18 +24,20 @@ class ColourSpace:
     to_srgb: Pixels  # 3x3, on linear light
 
     @classmethod
-    def of(cls, metadata: Metadata) -> "ColourSpace | None":
+    def of(cls, picture: Picture) -> "ColourSpace | None":
         """None for sRGB, and for profiles that are not a curve and a matrix."""
-        if metadata.icc:
-            try:
-                light, matrix = _parse(metadata.icc)
-            except (KeyError, IndexError, ValueError, struct.error):
-                return None
-        elif gamma := _png_gamma(metadata):
-            light, matrix = LEVELS**gamma, np.eye(3)
-        else:
+        icc = profile_of(picture)
+        return cls.of_profile(icc) if icc else None
+
+    @staticmethod
+    @lru_cache(maxsize=8)
+    def of_profile(icc: bytes) -> "ColourSpace | None":
+        try:
+            light, primaries = profiles.curve_and_primaries(icc)
+        except (KeyError, IndexError, ValueError, struct.error):
             return None
-        space = cls(np.maximum.accumulate(light), matrix)
+        matrix = np.linalg.solve(profiles.primaries_of(profiles.SRGB), primaries)
+        space = ColourSpace(np.maximum.accumulate(light), matrix)
         return None if space.has_srgb_tone and np.allclose(matrix, np.eye(3), atol=0.005) else space
 
     @classmethod
@@ -95,60 +51,79 @@ class ColourSpace:
 
     def to_srgb_tone(self, pixels: Pixels) -> Pixels:
         """16-bit levels on sRGB's tone curve. The primaries stay, so that no colour is clipped."""
-        return _look_up(to_depth(linear_to_srgb(self.light), np.uint16), pixels)
+        return _look_up(self._tone_tables[0], pixels)
 
     def from_srgb_tone(self, pixels: Pixels, dtype: np.dtype) -> Pixels:
-        return _look_up(to_depth(np.interp(srgb_to_linear(LEVELS), self.light, LEVELS), dtype), pixels)
+        return _look_up(to_depth(self._tone_tables[1], dtype), pixels)
+
+    @cached_property
+    def _tone_tables(self) -> tuple[Pixels, Pixels]:
+        return to_depth(linear_to_srgb(self.light), np.uint16), np.interp(srgb_to_linear(LEVELS), self.light, LEVELS)
+
+
+def profile_of(picture: Picture) -> bytes | None:
+    """Its own profile, or one that says what a PNG's chunks say."""
+    chunks = dict(picture.metadata.png_chunks)
+    if picture.metadata.icc or b"sRGB" in chunks or b"cICP" in chunks:
+        return picture.metadata.icc
+    stored = int.from_bytes(chunks.get(b"gAMA", b"")) / 1e5
+    is_srgb = stored < 0.01 or abs(stored - 1 / 2.2) < 0.01  # programs write 2.2 for sRGB
+    points = np.frombuffer(chunks[b"cHRM"], ">u4") / 1e5 if len(chunks.get(b"cHRM", b"")) == 32 else np.zeros(8)
+    curve = profiles.SRGB_CURVE if is_srgb else profiles.gamma_curve(1 / stored)
+    is_sound = points[1] > 0 and abs(np.linalg.det([points[2::2], points[3::2], np.ones(3)])) > 1e-3
+    return profiles.profile_unless_srgb(curve, points.tolist() if is_sound else profiles.SRGB, picture.is_grey)
+
+
+def through_tables(picture: Picture, dtype: DTypeLike) -> Pixels | None:
+    """Its colours in sRGB, if its profile is made of look-up tables that LittleCMS can apply."""
+    icc, model = picture.metadata.icc, "gray" if picture.is_grey else "rgb"
+    if not (icc and profiles.has_tables(icc) and profiles.model_of(icc).lower() == model.encode()):
+        return None
+    return _transformed(picture.colour, icc, model, model, dtype)
+
+
+def cmyk_to_rgb(inks: Pixels, icc: bytes | None) -> Pixels:
+    if icc and profiles.model_of(icc) == b"CMYK":
+        rgb = _transformed(inks, icc, "cmyk", "rgb", inks.dtype)
+        if rgb is not None:
+            return rgb
+    paper = 1 - to_float(inks)
+    return to_depth(paper[..., :3] * paper[..., 3:], inks.dtype)
 
 
 def in_srgb(picture: Picture) -> Picture:
-    """The same colours with no profile. A profile that cannot be applied stays."""
-    space, metadata = ColourSpace.of(picture.metadata), picture.metadata
-    chunks = tuple(chunk for chunk in metadata.png_chunks if chunk[0] not in (b"gAMA", b"cHRM", b"sRGB"))
-    is_table = bool(metadata.icc) and not {b"gTRC", b"kTRC"} & _tag_offsets(metadata.icc or b"").keys()
-    plain = replace(metadata, icc=metadata.icc if is_table else None, png_chunks=chunks)
-    if space is None:
-        return replace(picture, metadata=plain)
-    colour, table = np.empty_like(picture.colour), space.light.astype(np.float32)
-    for top in range(0, len(colour), STRIP_ROWS):
-        light = _look_up(table, picture.colour[top : top + STRIP_ROWS])
-        light = light if picture.is_grey else light @ space.to_srgb.T.astype(np.float32)
-        colour[top : top + STRIP_ROWS] = to_depth(linear_to_srgb(light), colour.dtype)
-    return replace(picture, colour=colour, metadata=plain, jpeg=None)
+    """The same colours with no profile."""
+    colour = through_tables(picture, picture.colour.dtype)
+    if colour is None and (space := ColourSpace.of(picture)):
+        colour, table = np.empty_like(picture.colour), space.light.astype(np.float32)
+        for top in range(0, len(colour), STRIP_ROWS):
+            light = _look_up(table, picture.colour[top : top + STRIP_ROWS])
+            light = light if picture.is_grey else light @ space.to_srgb.T.astype(np.float32)
+            colour[top : top + STRIP_ROWS] = to_depth(linear_to_srgb(light), colour.dtype)
+    return without_profile(picture if colour is None else replace(picture, colour=colour, jpeg=None))
+
+
+def without_profile(picture: Picture) -> Picture:
+    chunks = tuple(chunk for chunk in picture.metadata.png_chunks if chunk[0] not in COLOUR_CHUNKS)
+    return replace(picture, metadata=replace(picture.metadata, icc=None, png_chunks=chunks))
+
+
+def _transformed(pixels: Pixels, icc: bytes, model: str, target: str, dtype: DTypeLike) -> Pixels | None:
+    """None for a broken profile, which viewers pass over too."""
+    with suppress(imagecodecs.CmsError):
+        converted = imagecodecs.cms_transform(
+            to_depth(pixels[..., 0] if model == "gray" else pixels, np.uint16),
+            icc,
+            profiles.srgb_profile(grey=target == "gray"),
+            colorspace=model,
+            outcolorspace=target,
+            flags=0 if model == "cmyk" else imagecodecs.CMS.FLAGS.NOOPTIMIZE,  # its shortcut is coarse in the shadows
+        )
+        return to_depth(np.atleast_3d(converted), dtype)
+    return None
 
 
 def _look_up(table: Pixels, pixels: Pixels) -> Pixels:
     if pixels.dtype == np.float32:
         pixels = to_depth(pixels, np.uint16)
     return table[:: 65535 // white(pixels.dtype)][pixels]
-
-
-def _tag_offsets(icc: bytes) -> dict[bytes, int]:
-    count = min(int.from_bytes(icc[128:132]), (len(icc) - 132) // 12)
-    return dict(struct.unpack_from(">4sI", icc, 132 + 12 * index) for index in range(count))
-
-
-def _parse(icc: bytes) -> tuple[Pixels, Pixels]:
-    offsets = _tag_offsets(icc)
-    if b"kTRC" in offsets:
-        return _tone_curve(icc[offsets[b"kTRC"] :]), np.eye(3)
-    primaries = [np.frombuffer(icc, ">i4", 3, offsets[name] + 8) / 65536 for name in (b"rXYZ", b"gXYZ", b"bXYZ")]
-    return _tone_curve(icc[offsets[b"gTRC"] :]), np.linalg.solve(np.transpose(PRIMARIES[1]), np.transpose(primaries))
-
-
-def _tone_curve(tag: bytes) -> Pixels:
-    """ICC's `curv` and `para` types."""
-    if tag.startswith(b"curv"):
-        points = np.frombuffer(tag, ">u2", int.from_bytes(tag[8:12]), 12)
-        if len(points) < 2:
-            return LEVELS ** (points[0] / 256 if len(points) else 1)
-        return np.interp(LEVELS, np.linspace(0, 1, len(points)), points / 65535)
-    kind = int.from_bytes(tag[8:10])
-    given = np.frombuffer(tag, ">i4", (1, 3, 4, 5, 7)[kind], 12).tolist()
-    gamma, a, b, c, d, e, f = [value / 65536 for value in given] + [1, 1, 0, 0, 0, 0, 0][len(given) :]
-    power = (a * LEVELS + b).clip(0) ** gamma
-    return power + c if kind < 3 else np.where(d <= LEVELS, power + e, c * LEVELS + f)
-
-
-def _fixed(*values: float) -> bytes:
-    return struct.pack(f">{len(values)}i", *(round(value * 65536) for value in values))

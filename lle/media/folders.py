@@ -4,13 +4,16 @@ import os
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from lle.errors import LleError, reason, some_of
+from lle.files import first_bytes, identity, is_folder, resolved, status_of
 from lle.media.formats import FOREIGN_SUFFIXES, STILL_SUFFIXES
 
 SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+SOURCE_CODE_SUFFIXES = (".ts", ".mts")  # TypeScript shares them with video
 
 
 @dataclass
@@ -19,6 +22,7 @@ class Listing:
     names: list[str] = field(default_factory=list)  # relative to `root`, with forward slashes, sorted
     strays: Counter[str] = field(default_factory=Counter)  # other visible files, by suffix
     unread: list[str] = field(default_factory=list)  # the strays that are pictures in other formats
+    left_out: list[Path] = field(default_factory=list)  # the folders of `leave_out` that lie in it
 
     def paths(self) -> list[Path]:
         return [self.root / name for name in self.names]
@@ -26,24 +30,27 @@ class Listing:
 
 def list_files(source: Path, suffixes: Collection[str] = STILL_SUFFIXES, leave_out: Sequence[Path] = ()) -> Listing:
     """A file itself, or what a folder holds at any depth, less hidden files and the folders in `leave_out`."""
-    if not source.exists():
+    if not status_of(source):
         raise LleError(f"{source} does not exist")
-    if not source.is_dir():
+    if not is_folder(source):
         return Listing(source.parent, [source.name])
     listing = Listing(source)
-    seen = {folder.resolve() for folder in (source, *leave_out)}  # also stops loops of links
+    excluded = {identity(resolved(folder)) for folder in leave_out} - {identity(source)}
+    seen = {identity(source)}  # stops loops of links
     for folder, folders, files in os.walk(source, onerror=_refuse, followlinks=True):
         here = Path(folder)
         visible = sorted(name for name in folders if not name.startswith(".") and name not in SYSTEM_FOLDERS)
-        real = {name: (here / name).resolve() for name in visible}
-        folders[:] = [name for name in visible if real[name] not in seen or not _revisits(here / name, leave_out)]
+        real = {name: identity(here / name) for name in visible}
+        listing.left_out += [here / name for name in visible if real[name] in excluded]
+        revisited = {name for name in visible if real[name] in seen and (here / name).is_symlink()}
+        folders[:] = [name for name in visible if real[name] not in excluded and name not in revisited]
         seen.update(real.values())
         prefix = "" if here == source else here.relative_to(source).as_posix() + "/"
         for name in files:
             suffix = name[name.rfind(".") :].lower() if "." in name else ""
             if name.startswith("."):
                 continue
-            if suffix in suffixes:
+            if suffix in suffixes and not (suffix in SOURCE_CODE_SUFFIXES and _is_text(here / name)):
                 listing.names.append(prefix + name)
             else:
                 listing.strays[suffix or name] += 1
@@ -73,7 +80,7 @@ def stem_key(name: str) -> str:
 def find_partners(pictures: Listing, source: Path, leave_out: Sequence[Path] = ()) -> list[Path]:
     """For each picture, the one in `source` with its relative path and stem. Two single files are a pair."""
     others = list_pictures(source, leave_out)
-    if source.is_file():
+    if not is_folder(source):
         if len(pictures.names) > 1:
             raise LleError(f"{source} is one file, but {pictures.root} holds several pictures; give a folder")
         return [source]
@@ -89,8 +96,10 @@ def find_partners(pictures: Listing, source: Path, leave_out: Sequence[Path] = (
     return [partners[0] for partners in found]
 
 
-def _revisits(folder: Path, leave_out: Sequence[Path]) -> bool:
-    return folder.is_symlink() or any(folder.resolve() == other.resolve() for other in leave_out)
+def _is_text(path: Path) -> bool:
+    with suppress(LleError):
+        return bool(start := first_bytes(path, 1024)) and b"\0" not in start
+    return False
 
 
 def _refuse(error: OSError) -> None:

@@ -16,7 +16,7 @@ STILL_FORMATS = {
 }
 _RAW_NAMES = "3fr arw cr2 cr3 crw dcr dng erf iiq kdc mef mos mrw nef nrw orf pef raf rw2 rwl sr2 srf srw"
 RAW_SUFFIXES = frozenset(f".{name}" for name in _RAW_NAMES.split())
-VIDEO_CONTAINERS = {
+VIDEO_MUXERS = {
     ".mp4": "mp4",
     ".m4v": "mp4",
     ".mov": "mov",
@@ -26,15 +26,17 @@ VIDEO_CONTAINERS = {
     ".3gp": "3gp",
     ".mts": "mpegts",
     ".m2ts": "mpegts",
+    ".ts": "mpegts",
 }
+VIDEO_SUFFIXES = frozenset({*VIDEO_MUXERS, ".mpg", ".mpeg"})
 FORMAT_OF_SUFFIX = {suffix: name for name, suffixes in STILL_FORMATS.items() for suffix in suffixes}
-STILL_SUFFIXES = frozenset({*FORMAT_OF_SUFFIX, *RAW_SUFFIXES, ".mpo"})
+STILL_SUFFIXES = frozenset({*FORMAT_OF_SUFFIX, *RAW_SUFFIXES, ".mpo", ".jxl"})
 # As the name of an output, these mean a file that lle cannot write, not a folder.
 FOREIGN_SUFFIXES = frozenset({".gif", ".jxl", ".jp2", ".ppm", ".pgm", ".psd", ".exr", ".hdr", ".pdf", ".svg", ".eps"})
 
 
 def is_video(path: PurePath) -> bool:
-    return path.suffix.lower() in VIDEO_CONTAINERS
+    return path.suffix.lower() in VIDEO_SUFFIXES
 
 
 def suffix_of_format(name: str) -> str:
@@ -46,8 +48,10 @@ def suffix_of_format(name: str) -> str:
 
 
 def output_suffix(source: PurePath, wanted: str | None) -> str:
-    """The source's own suffix, unless a still is to change its format or is in one that lle only reads."""
+    """The source's own suffix, unless it is to change its format or is in one that lle only reads."""
     own = source.suffix.lower()
-    if is_video(source) or (own in FORMAT_OF_SUFFIX and wanted is None):
+    if is_video(source):
+        return source.suffix if own in VIDEO_MUXERS else ".mp4"
+    if own in FORMAT_OF_SUFFIX and wanted is None:
         return source.suffix
     return wanted or (".tif" if own in RAW_SUFFIXES else ".jpg" if own == ".mpo" else ".png")

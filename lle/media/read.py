@@ -1,40 +1,51 @@
 """The one reader behind every command."""
 
-import io
+import logging
 from pathlib import Path
+from pkgutil import resolve_name
 
-from PIL import Image, UnidentifiedImageError
-
-from lle.errors import LleError, reason
-from lle.media import avif, heic, jpeg, png, raw, tiff
+from lle.checks import as_path
+from lle.errors import LleError, is_out_of_memory, reason
+from lle.files import check_regular
 from lle.media.formats import RAW_SUFFIXES
-from lle.media.picture import Picture
-from lle.media.pillow import DAMAGED, orientation_of, picture_of, pixels_of
-from lle.pixels import MAX_PIXELS, check_size
+from lle.media.picture import Picture, left_out
+from lle.media.stills import avif, heic, jpeg, jpeg_xl, plain, png, raw, tiff, webp
+from lle.media.stills.decoded import DAMAGED
+from lle.pixels import MAX_PIXELS
 
-PILLOW_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "GIF")
 MOST_BYTES = 16 * MAX_PIXELS + 10**8  # uncompressed float RGBA, and metadata
+DECODERS = {
+    (b"\xff\xd8\xff",): jpeg.decode,
+    (b"RIFF",): webp.decode,
+    (png.SIGNATURE,): png.decode,
+    (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"): tiff.decode,
+    (jpeg_xl.CODESTREAM, jpeg_xl.CONTAINER): jpeg_xl.decode,
+}
+PILLOW_CLASSES = {
+    b"BM": "PIL.BmpImagePlugin:BmpImageFile",
+    b"GIF8": "PIL.GifImagePlugin:GifImageFile",
+}
+CONTENT_CREDENTIALS = b"jumdc2pa"
 
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit would refuse a 200-megapixel phone photo
+for library in ("imagecodecs", "tifffile"):  # without a handler, their remarks on odd files would be printed
+    logging.getLogger(library).addHandler(logging.NullHandler())
 
 
 def read_picture(path: Path | str) -> Picture:
     """Upright, at full depth and with its metadata. The content decides the format, except for RAW."""
-    path = Path(path)
+    path = as_path("path", path)
+    check_regular(path)
     try:
-        if path.exists() and not path.is_file():
-            raise LleError("it is not a regular file")
         if path.stat().st_size > MOST_BYTES:
             raise LleError(f"it is larger than any picture within the limit of {MAX_PIXELS // 10**6} megapixels")
-        return _decode(path.read_bytes(), path.suffix.lower())
-    except UnidentifiedImageError as error:
-        raise LleError(f"cannot read {path}: it is damaged, or not a picture in a format that lle reads") from error
-    except Image.DecompressionBombError as error:
-        raise LleError(f"cannot read {path}: it is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
-    except (LleError, OSError, MemoryError) as error:
-        raise LleError(f"cannot read {path}: {reason(error)}") from error
+        data = path.read_bytes()
+        picture = _decode(data, path.suffix.lower())
     except Exception as error:  # each decoder reports damage in its own way
-        raise LleError(f"cannot read {path}: {DAMAGED} ({reason(error)})") from error
+        is_plain = isinstance(error, LleError) or is_out_of_memory(error) or getattr(error, "errno", None)
+        cause = reason(error) if is_plain else f"{DAMAGED} ({reason(error)})"
+        raise LleError(f"cannot read {path}: {cause}") from error
+    # They are a signature over the file's bytes, so no other file can carry them.
+    return picture.noting(*left_out("its Content Credentials")) if CONTENT_CREDENTIALS in data else picture
 
 
 def _decode(data: bytes, suffix: str) -> Picture:
@@ -42,19 +53,14 @@ def _decode(data: bytes, suffix: str) -> Picture:
         raise LleError("the file is empty")
     if suffix in RAW_SUFFIXES:  # by content, most would pass for a TIFF that holds a small preview
         return raw.decode(data)
-    if data.startswith(tiff.SIGNATURES):
-        return tiff.decode(data)
-    if data[4:8] == b"ftyp" and data[8:12] in heic.BRANDS and not any(brand in data[:40] for brand in avif.BRANDS):
+    for signatures, decode in DECODERS.items():
+        if data.startswith(signatures):
+            return decode(data)
+    for signature, name in PILLOW_CLASSES.items():
+        if data.startswith(signature):
+            return plain.decode(resolve_name(name), data)
+    if data[4:8] == b"ftyp" and any(brand in data[:40] for brand in avif.BRANDS):
+        return avif.decode(data)
+    if data[4:8] == b"ftyp" and data[8:12] in heic.BRANDS:
         return heic.decode(data)
-    image = Image.open(io.BytesIO(data), formats=PILLOW_FORMATS)
-    check_size(*image.size)
-    if image.format in ("JPEG", "MPO"):
-        return jpeg.decode(image, data)
-    if (frames := getattr(image, "n_frames", 1)) > 1:
-        raise LleError(f"it is an animation of {frames} frames; save it as a video or as single pictures")
-    if image.format == "PNG":
-        return png.decode(image, data)
-    if image.format == "AVIF":
-        return avif.decode(image, data)
-    lossy = image.format == "WEBP" and b"VP8L" not in data[: data.find(b"VP8 ")]
-    return picture_of(pixels_of(image), image.info, orientation_of(image), lossy)
+    raise LleError("it is damaged, or not a picture in a format that lle reads")

@@ -6,28 +6,21 @@ from pathlib import Path
 
 import numpy as np
 
+from lle.checks import as_path, check_type
 from lle.errors import LleError, reason
-from lle.files import write_file
-from lle.media import avif, heic, jpeg, png, tiff
-from lle.media.colour import in_srgb, with_profile_of_gamma
+from lle.guard import Guard
+from lle.media.colour import in_srgb, profile_of
 from lle.media.formats import FORMAT_OF_SUFFIX, STILL_FORMATS
-from lle.media.picture import Metadata, Picture
-from lle.media.pillow import encode_with_pillow, save_options
+from lle.media.metadata.carry import carried
+from lle.media.picture import Metadata, Picture, left_out
+from lle.media.stills import avif, heic, jpeg, plain, png, tiff, webp
+from lle.outputs import Output
 from lle.pixels import to_depth, white
-
-
-def _encode_webp(picture: Picture, exact: bool) -> bytes:
-    options = {"lossless": True, "quality": 20} if exact or not picture.lossy else {"quality": 95}
-    return encode_with_pillow(picture.stacked(), "WEBP", exact=True, **options, **save_options(picture.metadata))
-
-
-def _encode_bmp(picture: Picture, exact: bool) -> bytes:
-    return encode_with_pillow(picture.colour, "BMP", **save_options(picture.metadata))
 
 
 @dataclass(frozen=True)
 class Writer:
-    encode: Callable[[Picture, bool], bytes]
+    encode: Callable[[Picture, bool], bytes | bytearray]
     deepest: type
     longest_side: int = 2**31 - 1
     alpha: bool = True
@@ -39,30 +32,42 @@ WRITERS = {
     "jpeg": Writer(jpeg.encode, np.uint8, 65500, alpha=False),
     "png": Writer(png.encode, np.uint16, 10**6),
     "tiff": Writer(tiff.encode, np.float32),
-    "webp": Writer(_encode_webp, np.uint8, 16383, grey_profile=False),
+    "webp": Writer(webp.encode, np.uint8, 16383, grey_profile=False),
     "avif": Writer(avif.encode, np.uint16, 16384, grey_profile=False),
     "heic": Writer(heic.encode, np.uint16, 16384),
-    "bmp": Writer(_encode_bmp, np.uint8, alpha=False, grey_profile=False, rgb_profile=False),
+    "bmp": Writer(plain.encode_bmp, np.uint8, alpha=False, grey_profile=False, rgb_profile=False),
 }
 
 
-def write_picture(path: Path | str, picture: Picture, exact: bool = False) -> None:
-    """Atomic. With `exact`, lossy formats use their lossless mode, or their highest quality if they have none."""
-    path = Path(path)
-    name = FORMAT_OF_SUFFIX.get(path.suffix.lower())
+def write_picture(path: Path | str, picture: Picture, exact: bool = False) -> list[str]:
+    """Replaces a file that exists. Returns a note for each thing that the file lacks."""
+    check_type("picture", picture, Picture, "a Picture")
+    return save_picture(Guard().file(as_path("path", path), replace=True), picture, exact)
+
+
+def save_picture(output: Output, picture: Picture, exact: bool = False, strip_metadata: bool = False) -> list[str]:
+    """With `exact`, lossy formats use their lossless mode, or their highest quality if they have none."""
+    name = FORMAT_OF_SUFFIX.get(output.name.suffix.lower())
     if name is None:
-        raise LleError(f"cannot write {path}: lle writes {', '.join(STILL_FORMATS)}")
+        raise LleError(f"cannot write {output.name}: lle writes {', '.join(STILL_FORMATS)}")
+    notes: list[str] = []
     try:
-        encoded = WRITERS[name].encode(_fitted(picture, name), exact)
+        encoded: bytes | bytearray | None = (
+            jpeg.unchanged_file(picture) if name == "jpeg" and not strip_metadata else None
+        )
+        if encoded is None:
+            fitted = _fitted(_without_metadata(picture) if strip_metadata else picture, name)
+            encoded, notes = WRITERS[name].encode(fitted, exact), list(fitted.notes)
     except Exception as error:  # each encoder refuses in its own way
-        raise LleError(f"cannot write {path}: {reason(error)}") from error
-    write_file(path, encoded)
+        raise LleError(f"cannot write {output.name}: {reason(error)}") from error
+    output.write(encoded)
+    return notes
 
 
-def without_metadata(picture: Picture) -> Picture:
+def _without_metadata(picture: Picture) -> Picture:
     """The colours are converted to sRGB first, so that they survive the loss of their profile."""
-    picture = in_srgb(picture)
-    return replace(picture, metadata=Metadata(icc=picture.metadata.icc))
+    lost = left_out("its motion clip") if picture.metadata.motion_clip else ()
+    return replace(in_srgb(picture), metadata=Metadata()).noting(*lost)
 
 
 def _fitted(picture: Picture, name: str) -> Picture:
@@ -74,12 +79,12 @@ def _fitted(picture: Picture, name: str) -> Picture:
         if picture.alpha.min() < white(picture.alpha.dtype):
             raise LleError(f"{name} cannot hold this picture's transparency; use --format png")
         picture = replace(picture, alpha=None)
-    holds_profile = writer.grey_profile if picture.is_grey else writer.rgb_profile
     if name != "png":
-        picture = with_profile_of_gamma(picture)
-    if picture.metadata.icc and not holds_profile:
+        picture = replace(picture, metadata=replace(picture.metadata, icc=profile_of(picture)))
+    if picture.metadata.icc and not (writer.grey_profile if picture.is_grey else writer.rgb_profile):
         picture = in_srgb(picture)
     if picture.colour.itemsize > np.dtype(writer.deepest).itemsize:
         alpha = None if picture.alpha is None else to_depth(picture.alpha, writer.deepest)
         picture = replace(picture, colour=to_depth(picture.colour, writer.deepest), alpha=alpha)
-    return picture
+    metadata, notes = carried(picture.metadata, name)
+    return replace(picture, metadata=metadata).noting(*notes)

@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 
 from lle.checkpoints import Checkpoint, load_checkpoint
 from lle.errors import LleError, reason
+from lle.files import first_bytes, status_of
 from lle.gan.generator import Generator
 from lle.methods.official import load_official
 from lle.methods.table import DEFAULT_METHOD, MethodInfo, method_info
@@ -39,11 +40,9 @@ def load_network(name: str | None, weights: Path | None) -> tuple[MethodInfo, Ne
 
 def read_weights(path: Path, info: MethodInfo | None) -> Checkpoint:
     """One of our files, or one of the authors' own."""
-    if not path.is_file():
+    if not status_of(path):
         raise LleError(f"the weights file {path} does not exist")
-    with path.open("rb") as file:
-        is_safetensors = file.read(9)[8:] == b"{"
-    if is_safetensors or path.suffix.lower() == ".safetensors":
+    if first_bytes(path, 9)[8:] == b"{" or path.suffix.lower() == ".safetensors":
         return load_checkpoint(path)
     if info is None or info.kind == "ours":
         raise LleError(f"{path} is not an lle weights file; for an author's own checkpoint, name its --method")

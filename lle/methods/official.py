@@ -8,6 +8,7 @@ from torch import Tensor
 from lle.checkpoints import Checkpoint
 from lle.errors import LleError
 from lle.extras import require
+from lle.files import first_bytes
 from lle.network import Network
 
 HDF5_SIGNATURE = b"\x89HDF"
@@ -17,8 +18,7 @@ def load_official(path: Path, kind: type[Network]) -> Checkpoint:
     names = kind.official_names()
     if not names:
         raise LleError(f"{path} is not an lle weights file, and {kind.name}'s TensorFlow checkpoints are not read")
-    with path.open("rb") as file:
-        is_keras = file.read(4) == HDF5_SIGNATURE
+    is_keras = first_bytes(path, 4) == HDF5_SIGNATURE
     tensors = {}
     for name, tensor in (_keras_tensors(path) if is_keras else torch_tensors(path)).items():
         layer, _, part = name.removeprefix("module.").rpartition(".")

@@ -1,14 +1,15 @@
 """Every metric, as one row. The definitions are in docs/metrics.md."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
 import numpy as np
 
-from lle.errors import LleError
+from lle.checks import check_type
+from lle.errors import LleError, explained
 from lle.metrics import ceiq, fidelity, loe, niqe, statistics
 from lle.metrics.filters import Undefined, to_grey
 from lle.pixels import Pixels, as_rgb8
@@ -100,8 +101,11 @@ def score(
     rgb, ref, label = (None if pixels is None else as_rgb8(pixels) for pixels in (picture, ref, label))
     if rgb is None or any(other is not None and other.shape != rgb.shape for other in (ref, label)):
         raise LleError("the picture, its ref and its label must have one size")
-    names = [metrics] if isinstance(metrics, str) else metrics
-    return measure(choose_metrics(names, ref is not None, label is not None), rgb, ref, label).values
+    names = list(metrics) if isinstance(metrics, Iterable) and not isinstance(metrics, str) else [metrics]
+    for name in names:
+        check_type("a metric", name, str, "a name")
+    with explained("cannot score the picture"):
+        return measure(choose_metrics(names, ref is not None, label is not None), rgb, ref, label).values
 
 
 @cache

@@ -23,6 +23,9 @@ def load(name: str, own_names: str) -> tuple[Callable[..., float], bool, bool]:
     try:
         with contextlib.redirect_stdout(io.StringIO()):  # pyiqa prints as it loads
             model = pyiqa.create_metric(name, device=device)
+    except ImportError as error:
+        advice = 'in the lle folder run: pip install ".[iqa]"'
+        raise LleError(f"pyiqa's {name} needs a package that is missing ({reason(error)}); {advice}") from error
     except Exception as error:  # most often its download
         raise LleError(f"pyiqa cannot load {name}, whose model it may need to download: {reason(error)}") from error
 

@@ -1,14 +1,15 @@
 """Working through a plan, with reading, computing and writing overlapped."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
 from lle.errors import LleError
 from lle.media.picture import Picture
 from lle.media.read import read_picture
+from lle.media.write import save_picture
 from lle.parallel import CORES, map_ahead
-from lle.pipeline.enhancer import Enhancer, save_result
+from lle.pipeline.enhancer import Enhancer
 from lle.pipeline.plan import Task
 
 WORKERS = min(max(1, CORES // 2), 4)  # each for reading and for writing; every one holds a whole picture
@@ -18,16 +19,19 @@ WORKERS = min(max(1, CORES // 2), 4)  # each for reading and for writing; every 
 class Finished:
     task: Task
     error: str | None = None
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Frames:
     task: Task
     done: int
-    total: int | None
+    total: int
 
 
-def run_batch(enhancer: Enhancer, tasks: Sequence[Task], strip_metadata: bool = False) -> Iterator[Finished | Frames]:
+def run_batch(
+    enhancer: Enhancer, tasks: Sequence[Task], strip_metadata: bool = False
+) -> Generator[Finished | Frames, None, None]:
     """Pictures first, then videos. A file that fails is reported, and the rest go on."""
 
     def read(task: Task) -> tuple[Task, Picture] | Finished:
@@ -42,25 +46,25 @@ def run_batch(enhancer: Enhancer, tasks: Sequence[Task], strip_metadata: bool = 
         task, picture = item
         try:
             return task, enhancer.enhance_picture(picture), picture
-        except (LleError, MemoryError) as error:
-            return Finished(task, f"cannot enhance {task.source}: {str(error) or 'out of memory'}")
+        except LleError as error:
+            return Finished(task, f"{task.source}: {error}")
 
     def write(item: tuple[Task, Picture, Picture] | Finished) -> Finished:
         if isinstance(item, Finished):
             return item
         task, result, original = item
         try:
-            save_result(task.target, result, original, strip_metadata)
+            return Finished(task, notes=save_picture(task.output, result, result is original, strip_metadata))
         except LleError as error:
             return Finished(task, str(error))
-        return Finished(task)
 
     with closing(map_ahead(read, (task for task in tasks if not task.is_video), WORKERS)) as pictures:
         yield from map_ahead(write, map(enhance, pictures), WORKERS)
     for task in (task for task in tasks if task.is_video):
         try:
-            for done, total in enhancer.enhance_video(task.source, task.target, strip_metadata):
-                yield Frames(task, done, total)
-            yield Finished(task)
+            notes: list[str] = []
+            with closing(enhancer.stream_video(task.source, task.output, strip_metadata, notes)) as progress:
+                yield from (Frames(task, done, total) for done, total in progress)
+            yield Finished(task, notes=notes)
         except LleError as error:
             yield Finished(task, str(error))

@@ -1,6 +1,8 @@
 """The Python API: load a method once, then enhance arrays or files."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Generator
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -8,17 +10,21 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from lle.errors import LleError
-from lle.files import protect_inputs
+from lle.checks import as_path, check_device_name, check_number, check_type
+from lle.errors import explained
+from lle.extras import require
+from lle.guard import Guard
 from lle.media.colour import ColourSpace
 from lle.media.formats import is_video
+from lle.media.levels import normalised
 from lle.media.picture import Picture
 from lle.media.read import read_picture
-from lle.media.video import transcode
-from lle.media.write import without_metadata, write_picture
+from lle.media.write import save_picture
 from lle.methods import load_method
+from lle.outputs import Output
+from lle.pipeline.invisible import on_visible_part
 from lle.pipeline.steady import Steadier
-from lle.pixels import Pixels, checked, to_rgb, white
+from lle.pixels import Pixels, to_depth, to_rgb, white
 
 MEAN_OF_CHANNELS = np.full((1, 3), 1 / 3)
 
@@ -29,53 +35,68 @@ class Enhancer:
     def __init__(
         self, method: str | None = None, weights: Path | str | None = None, strength: float = 1.0, device: str = "auto"
     ) -> None:
-        if not 0 <= strength <= 2:
-            raise LleError(f"the strength must be from 0 to 2, not {strength:g}")
-        info, self._method = load_method(method, Path(weights) if weights else None, device)
+        check_number("the strength", strength, 0, 2)
+        check_type("method", method, str | None, "a name")
+        check_device_name(device)
+        self._weights = None if weights is None else as_path("weights", weights)
+        with explained("cannot load the method"):
+            info, self._method = load_method(method, self._weights, device)
         self.name = info.name if method or not weights else str(weights)
         self.device = self._method.device_name
-        self.strength = strength
+        self.strength = float(strength)
 
     def __call__(self, pixels: Pixels) -> Pixels:
         """A new array of the same shape and type: grey or RGB, alpha or not; uint8, uint16, or float in 0..1."""
-        pixels = np.asarray(pixels)
-        picture = Picture.of(checked(pixels))
-        result = self.enhance_picture(picture)
+        picture = Picture.of(pixels)
+        pixels, result = np.asarray(pixels), self.enhance_picture(picture)
         if result is picture:
             return pixels.copy()
         return result.stacked().reshape(pixels.shape).astype(pixels.dtype, copy=False)
 
     def enhance_picture(self, picture: Picture) -> Picture:
         """With its alpha and metadata. A picture that needs nothing is returned itself."""
-        colour = self._enhance(picture.colour, ColourSpace.of(picture.metadata))
-        return picture if colour is picture.colour else replace(picture, colour=colour, jpeg=None)
-
-    def enhance_video(
-        self, source: Path, target: Path, strip_metadata: bool = False
-    ) -> Iterator[tuple[int, int | None]]:
-        """Yield the number of frames done, and their total if the file states it."""
-        change = partial(self._enhance, steadier=Steadier()) if self.strength else None
-        return transcode(source, target, change, strip_metadata)
+        check_type("picture", picture, Picture, "a Picture")
+        with explained("cannot enhance the picture"):
+            if self.strength == 0:
+                return picture
+            return on_visible_part(self._enhance_opaque, picture)
 
     def enhance_file(
         self, source: Path | str, target: Path | str, *, overwrite: bool = False, strip_metadata: bool = False
-    ) -> None:
-        """A picture or a video. The target's suffix chooses the format."""
-        source, target = Path(source), Path(target)
-        protect_inputs([target], [source])
-        if target.exists() and not overwrite:
-            raise LleError(f"{target} exists; pass overwrite=True to replace it")
-        if is_video(source):
-            for _ in self.enhance_video(source, target, strip_metadata):
-                pass
-        else:
+    ) -> list[str]:
+        """A picture or a video. The target's suffix chooses the format. Returns a note for each thing it lacks."""
+        source, target = as_path("source", source), as_path("target", target)
+        check_type("overwrite", overwrite, bool | np.bool_, "True or False")
+        guard = Guard([source, self._weights])
+        output = guard.file(target, bool(overwrite), "pass overwrite=True to replace it", sources=[source])
+        if not is_video(source):
             picture = read_picture(source)
-            save_result(target, self.enhance_picture(picture), picture, strip_metadata)
+            result = self.enhance_picture(picture)
+            return save_picture(output, result, result is picture, strip_metadata)
+        notes: list[str] = []
+        with closing(self.stream_video(source, output, strip_metadata, notes)) as progress:
+            deque(progress, maxlen=0)
+        return notes
+
+    def stream_video(
+        self, source: Path, output: Output, strip_metadata: bool, notes: list[str]
+    ) -> Generator[tuple[int, int], None, None]:
+        """Yield the number of frames done and their total, and add to `notes`."""
+        require("av", "video", f"the video {source}")
+        from lle.media.video.transcode import transcode
+
+        change = partial(self._enhance, steadier=Steadier()) if self.strength else None
+        return transcode(source, output, change, strip_metadata, notes)
+
+    def _enhance_opaque(self, picture: Picture) -> Picture:
+        plain = normalised(picture)
+        colour = self._enhance(plain.colour, ColourSpace.of(plain))
+        if colour is plain.colour and (plain is picture or plain.metadata is not picture.metadata):
+            return picture  # a change of profile alone is no gain
+        return replace(plain, colour=to_depth(colour, picture.colour.dtype), alpha=picture.alpha, jpeg=None)
 
     def _enhance(self, colour: Pixels, space: ColourSpace | None, steadier: Steadier | None = None) -> Pixels:
         """Grey or RGB; `colour` itself if nothing changes."""
-        if self.strength == 0:
-            return colour
         if space and not space.has_srgb_tone:
             # The methods know sRGB's tone curve, from which others differ most in the shadows.
             levels = space.to_srgb_tone(colour)
@@ -92,8 +113,3 @@ class Enhancer:
             return output
         blend: Pixels = cv2.addWeighted(output, self.strength, colour, 1 - self.strength, 0)
         return blend.clip(0, white(colour.dtype), out=blend).reshape(colour.shape)
-
-
-def save_result(target: Path, result: Picture, original: Picture, strip_metadata: bool) -> None:
-    """A picture that came through unchanged is not degraded by saving it."""
-    write_picture(target, without_metadata(result) if strip_metadata else result, exact=result is original)

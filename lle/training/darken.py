@@ -22,7 +22,7 @@ class Scene(NamedTuple):
 
 
 def darken(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
-    """8-bit RGB in, and an 8-bit dark picture and its label out."""
+    """RGB in, and an 8-bit dark picture and its label out."""
     kind = list(KINDS)[rng.choice(len(KINDS), p=list(KINDS.values()))]
     clean = to_float(photo)
     if rng.random() < 0.1:  # under coloured light, a picture is bright enough at a lower mean

@@ -11,9 +11,10 @@ import numpy as np
 
 from lle.errors import LleError, some_of
 from lle.media.folders import find_partners, list_pictures, stem_key
+from lle.media.levels import working_levels
 from lle.media.read import read_picture
 from lle.parallel import map_ahead
-from lle.pixels import Pixels
+from lle.pixels import Pixels, to_depth, white
 from lle.training.scenes import group_scenes, signature
 
 CACHE_BYTES = 2 << 30
@@ -35,7 +36,7 @@ class Example(NamedTuple):
 
 
 class Store:
-    """Decoded pictures. The first 2 GiB stay in memory; the rest are read again when needed."""
+    """Pictures as enhancing sees them, in 8 or 16 bits. The first 2 GiB stay in memory; the rest are read again."""
 
     def __init__(self, budget: int = CACHE_BYTES) -> None:
         self._kept: dict[Path, Pixels] = {}
@@ -44,7 +45,8 @@ class Store:
 
     def __getitem__(self, path: Path) -> Pixels:
         if (rgb := self._kept.get(path)) is None:
-            rgb = read_picture(path).rgb8()
+            rgb = working_levels(read_picture(path))
+            rgb = to_depth(rgb, np.uint16) if rgb.dtype == np.float32 else rgb
             with self._lock:
                 if rgb.nbytes <= self._room and path not in self._kept:
                     self._kept[path], self._room = rgb, self._room - rgb.nbytes
@@ -55,6 +57,8 @@ class Store:
 class Dataset:
     store: Store
     fingerprint: str
+    paths: list[Path]  # all that were read
+    is_deep: bool  # whether any has more than 8 bits
     pairs: list[tuple[Path, Path]] = field(default_factory=list)
     dark: list[Path] = field(default_factory=list)
     bright: list[Path] = field(default_factory=list)  # without a partner
@@ -68,6 +72,7 @@ class _Survey(NamedTuple):
     size: tuple[int, ...]
     mean: float
     signature: Pixels
+    is_deep: bool
 
 
 def prepare_data(kind: str, dark: Sequence[Path], bright: Sequence[Path], run: Path, store: Store) -> Dataset:
@@ -87,7 +92,8 @@ def prepare_data(kind: str, dark: Sequence[Path], bright: Sequence[Path], run: P
     for example in examples:
         scenes.setdefault(numbers[index[example.paths[0]]], []).append(example)
     digest = hashlib.sha256(repr([(path.name, surveys[path].size, surveys[path].mean) for path in paths]).encode())
-    return _split(kind, list(scenes.values()), Dataset(store, digest.hexdigest()[:16]))
+    is_deep = any(survey.is_deep for survey in surveys.values())
+    return _split(kind, list(scenes.values()), Dataset(store, digest.hexdigest()[:16], paths, is_deep))
 
 
 def _find_examples(kind: str, dark: Sequence[Path], bright: Sequence[Path], run: Path) -> list[Example]:
@@ -115,7 +121,8 @@ def _survey(paths: list[Path], store: Store) -> dict[Path, _Survey]:
             return str(error)
         if min(rgb.shape[:2]) < SMALLEST_SIDE:
             return f"{path} is under {SMALLEST_SIDE} pixels on a side"
-        return _Survey(rgb.shape[1::-1], float(rgb[::4, ::4].mean()), signature(rgb))
+        mean = float(rgb[::4, ::4].mean()) / (white(rgb.dtype) // 255)
+        return _Survey(rgb.shape[1::-1], mean, signature(rgb), rgb.dtype != np.uint8)
 
     results = dict(zip(paths, map_ahead(look_at, paths)))
     if problems := [result for result in results.values() if isinstance(result, str)]:

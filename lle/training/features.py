@@ -1,5 +1,6 @@
 """The first layers of VGG, for perceptual losses."""
 
+import os
 from pathlib import Path
 
 import torch
@@ -70,7 +71,7 @@ def _blocks(source: str, count: int) -> list[list[nn.Conv2d]]:
 
 def _locate(source: str) -> Path:
     if source not in HUB_MODELS:
-        if not Path(source).is_file():
+        if not os.path.isfile(source):  # noqa: PTH113 (it never raises)
             raise LleError(f"--features takes {' or '.join(HUB_MODELS)} or a file, and {source} is neither")
         return Path(source)
     try:

@@ -1,6 +1,7 @@
 """Turning options, or a stored run, into everything that the loop needs."""
 
 import json
+import os
 from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -11,7 +12,7 @@ from torch import nn
 
 from lle.checkpoints import Checkpoint
 from lle.errors import LleError
-from lle.files import checksum
+from lle.files import checksum, resolved
 from lle.methods.networks import network_class, read_weights
 from lle.methods.table import METHODS, method_info
 from lle.network import Network
@@ -19,11 +20,12 @@ from lle.training.data import Dataset, Store, prepare_data
 from lle.training.options import TrainingOptions
 from lle.training.plan import Recipe
 from lle.training.recipes import choose_recipe, recipe_from_data, recipe_to_data
-from lle.training.run import RunFolder
+from lle.training.run import RunFolder, read_settings
 
 
 @dataclass(frozen=True)
 class Job:
+    folder: RunFolder
     recipe: Recipe
     dataset: Dataset
     network: Network
@@ -31,15 +33,15 @@ class Job:
     settings: dict[str, Any]  # as in settings.json
 
 
-def new_job(options: TrainingOptions, folder: RunFolder, processes: int, on_gpu: bool) -> Job:
-    folder.check_unused()
+def new_job(options: TrainingOptions, output: Path, processes: int, on_gpu: bool) -> Job:
+    RunFolder.claim(output, resume=False)  # before the slow work
     start_file = _start_file(options.init)
     start = read_weights(start_file, method_info(options.method) if options.method else None) if start_file else None
     recipe = choose_recipe(options, start)
     network, parts = _build(recipe, options.seed or 0)
     if start:
         _take_over(network, start, options.init)
-    dataset = prepare_data(recipe.stages[0].data, options.dark, options.bright, folder.path, Store())
+    dataset = prepare_data(recipe.stages[0].data, options.dark, options.bright, output, Store())
     recipe = recipe.sized(len(dataset.pairs or dataset.dark or dataset.bright), options.steps, processes)
     settings = {
         "options": _plain(options),
@@ -50,23 +52,32 @@ def new_job(options: TrainingOptions, folder: RunFolder, processes: int, on_gpu:
         "init_sha256": start_file and checksum(start_file),
         "versions": {name: version(name) for name in ("lle", "torch")},
     }
-    return Job(recipe, dataset, network, parts, settings)
+    return Job(RunFolder.claim(output, False, dataset.paths), recipe, dataset, network, parts, settings)
 
 
-def stored_job(options: TrainingOptions, folder: RunFolder) -> Job:
+def stored_job(options: TrainingOptions, output: Path) -> Job:
     """Options may be repeated but not changed. Only the folders and the feature file may have moved."""
-    settings, given = folder.read_settings(), _plain(options)
+    settings, given = read_settings(output), _plain(options)
     movable = ("dark", "bright", "features")
     for name, value in given.items():
         if name not in movable and value not in (None, [], settings["options"].get(name)):
-            raise LleError(f"--{name.replace('_', '-')} differs from the run in {folder.path}; leave it out to resume")
+            raise LleError(f"--{name.replace('_', '-')} differs from the run in {output}; leave it out to resume")
     recipe = recipe_from_data(settings["recipe"])
     recipe = replace(recipe, features=options.features or recipe.features)
     dark, bright = ([Path(path) for path in given[side] or settings["options"][side]] for side in movable[:2])
-    dataset = prepare_data(recipe.stages[0].data, dark, bright, folder.path, Store())
-    if dataset.fingerprint != settings["data"]["fingerprint"]:
-        raise LleError(f"the pictures have changed since {folder.path} began; start a new run with --init instead")
-    return Job(recipe, dataset, *_build(recipe, settings["seed"]), settings)
+    dataset = prepare_data(recipe.stages[0].data, dark, bright, output, Store())
+    if not _has_same_pictures(dataset, settings):
+        raise LleError(f"the pictures have changed since {output} began; start a new run with --init instead")
+    return Job(
+        RunFolder.claim(output, True, dataset.paths), recipe, dataset, *_build(recipe, settings["seed"]), settings
+    )
+
+
+def _has_same_pictures(dataset: Dataset, settings: dict[str, Any]) -> bool:
+    """Version 1 took its fingerprint from deep and profiled pictures cut to 8 bits, so those can only be counted."""
+    if settings["format_version"] == 1 and dataset.is_deep:
+        return len(dataset.paths) >= sum(settings["data"][name] for name in dataset.counts())
+    return dataset.fingerprint == settings["data"]["fingerprint"]
 
 
 def provenance(job: Job) -> dict[str, Any]:
@@ -86,7 +97,7 @@ def _build(recipe: Recipe, seed: int) -> tuple[Network, nn.ModuleDict]:
 
 def _start_file(init: Path | None) -> Path | None:
     """`--init` takes a file, or the name of a method with bundled weights."""
-    bundled = init and not init.is_file() and str(init) in METHODS and METHODS[str(init)].weights
+    bundled = init and not os.path.isfile(init) and str(init) in METHODS and METHODS[str(init)].weights  # noqa: PTH113
     return bundled or init
 
 
@@ -100,4 +111,4 @@ def _take_over(network: Network, start: Checkpoint, name: Path | None) -> None:
 
 
 def _plain(options: TrainingOptions) -> dict[str, Any]:
-    return json.loads(json.dumps(asdict(options), default=lambda path: str(path.resolve())))
+    return json.loads(json.dumps(asdict(options), default=lambda path: str(resolved(path))))

@@ -17,16 +17,16 @@ import torch.distributed as distributed
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from lle.checkpoints import Checkpoint, save_checkpoint
+from lle.checks import as_path, check_type
 from lle.devices import choose_device
-from lle.errors import LleError
+from lle.errors import LleError, explained
 from lle.media.picture import Picture
-from lle.media.write import write_picture
+from lle.media.write import save_picture
 from lle.network import Network
 from lle.parallel import ranks
 from lle.training.feeding import batches_ahead
 from lle.training.job import Job, new_job, provenance, stored_job
 from lle.training.options import TrainingOptions
-from lle.training.run import RunFolder
 from lle.training.sampling import Sampler
 from lle.training.trainer import StageTrainer
 from lle.training.validation import validate
@@ -53,16 +53,23 @@ def train(
     stop: threading.Event | None = None,
 ) -> Iterator[Progress]:
     """Yield once the data is checked and after every step. Setting `stop` saves and ends the run early."""
-    folder, chosen = RunFolder(Path(output)), choose_device(device)
-    with _process_group(chosen):
-        job = stored_job(options, folder) if resume else new_job(options, folder, ranks()[1], chosen.type == "cuda")
-        _anywhere(chosen, False)  # every rank has seen the folder empty before the first one writes to it
-        yield from _Run(job, folder, chosen, resume).steps(stop or threading.Event())
+    check_type("options", options, TrainingOptions, "TrainingOptions")
+    check_type("stop", stop, threading.Event | None, "a threading.Event")
+    return _train(options, as_path("output", output), resume, choose_device(device), stop or threading.Event())
+
+
+def _train(
+    options: TrainingOptions, output: Path, resume: bool, device: torch.device, stop: threading.Event
+) -> Iterator[Progress]:
+    with explained("cannot train"), _process_group(device):
+        job = stored_job(options, output) if resume else new_job(options, output, ranks()[1], device.type == "cuda")
+        _anywhere(device, False)  # every rank has seen the folder empty before the first one writes to it
+        yield from _Run(job, device, resume).steps(stop)
 
 
 class _Run:
-    def __init__(self, job: Job, folder: RunFolder, device: torch.device, resume: bool) -> None:
-        self.job, self.folder, self.device = job, folder, device
+    def __init__(self, job: Job, device: torch.device, resume: bool) -> None:
+        self.job, self.folder, self.device = job, job.folder, device
         self.leads = ranks()[0] == 0
         job.parts.to(device=device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.average: Network = copy.deepcopy(job.network)
@@ -74,13 +81,13 @@ class _Run:
         self.log: list[dict[str, Any]] = []
         self.optimisers: list[dict[str, Any]] = []
         if resume:
-            state, self.log = folder.load()
+            state, self.log = self.folder.load()
             self.step, self.optimisers = state["step"], state["optimisers"]
             job.parts.load_state_dict(state["parts"], strict=False)
             self.average.load_state_dict(state["average"])
         elif self.leads:
             self._save(None)
-            folder.write_settings(job.settings)
+            self.folder.write_settings(job.settings)
         self.saved_step, self.saved_at = self.step, time.monotonic()
 
     def steps(self, stop: threading.Event) -> Iterator[Progress]:
@@ -122,7 +129,7 @@ class _Run:
         losses = trainer.step(batch, index)
         if _anywhere(self.device, math.isnan(losses["generator"])):
             raise LleError(
-                f"the loss is not finite at step {self.step + 1}; {self.folder.path} keeps the good state of step "
+                f"the loss is not finite at step {self.step + 1}; {self.folder.name} keeps the good state of step "
                 f"{self.saved_step}. Start again with a lower --rate-scale"
             )
         get_ema_multi_avg_fn(min(self.job.recipe.average, (1 + index) / (10 + index)))(*self.averaged_and_live, None)
@@ -135,7 +142,7 @@ class _Run:
         if self.leads and (stage_ends or self.step % STEPS_BETWEEN_VALIDATIONS == 0):
             most = max(2, self.total // STEPS_A_VALIDATION_PICTURE)
             scores, sheet = validate(self.average, self.job.dataset, self.device, most)
-            write_picture(self.folder.preview(self.step), Picture(sheet))
+            save_picture(self.folder.preview(self.step), Picture(sheet))
             row |= scores
         self.log.append(row)
         return row

@@ -3,6 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from lle.checks import as_path, check_number, check_type
+
+# The least and the most of each whole number.
+RANGES = {"steps": (1, 10**9), "batch_size": (1, 4096), "crop": (32, 2048), "seed": (0, 2**32), "kernel": (1, 13)}
+NAMES = ("method", "mode", "recipe", "shape", "variant", "curve", "discriminator")
+
 
 @dataclass(frozen=True)
 class TrainingOptions:
@@ -28,3 +34,26 @@ class TrainingOptions:
     curve: str | None = None
     bottleneck_attention: bool | None = None
     discriminator: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("dark", "bright", "stages"):
+            check_type(name, getattr(self, name), tuple | list, "a tuple or a list")
+        for name in ("bfloat16", "bottleneck_attention"):
+            check_type(name, getattr(self, name), bool | None, "True or False")
+        for name, value in [*((name, getattr(self, name)) for name in NAMES), *(("a stage", s) for s in self.stages)]:
+            check_type(name, value, str | None, "a name")
+        tidy: dict[str, object] = {"stages": tuple(self.stages)}
+        tidy |= {side: tuple(as_path(side, path) for path in getattr(self, side)) for side in ("dark", "bright")}
+        for name, (least, most) in RANGES.items():
+            if (value := getattr(self, name)) is not None:
+                check_number(name, value, least, most, whole=True)
+                tidy[name] = int(value)
+        if self.rate_scale is not None:
+            check_number("rate_scale", self.rate_scale, 1e-6)
+            tidy["rate_scale"] = float(self.rate_scale)
+        if self.init is not None:
+            tidy["init"] = as_path("init", self.init)
+        if self.features is not None:
+            tidy["features"] = str(as_path("features", self.features))
+        for name, value in tidy.items():
+            object.__setattr__(self, name, value)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 Terms = dict[str, Tensor]
@@ -27,9 +28,9 @@ class Batch:
 
     @classmethod
     def of(cls, samples: dict[str, Tensor]) -> "Batch":
-        """From a sampler's tensors, which travel with channels last and with crops in 8 bits."""
+        """From a sampler's tensors, which travel with channels last and, if 8 bits hold them, with crops as bytes."""
         planes = {name: t.permute(0, 3, 1, 2).contiguous() if t.ndim == 4 else t for name, t in samples.items()}
-        return cls(**planes | {name: planes[name] / 255 for name in ("dark", "bright")})
+        return cls(**planes | {name: t / 255 for name, t in planes.items() if t.dtype == torch.uint8})
 
 
 @dataclass(frozen=True)

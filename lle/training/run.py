@@ -1,6 +1,9 @@
 """A run's folder: its settings, checkpoint, log, plot, previews and weights."""
 
+import io
 import json
+import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,58 +14,75 @@ from matplotlib.figure import Figure
 
 from lle.checkpoints import check_version
 from lle.errors import LleError, reason
-from lle.files import atomic, is_occupied, write_file
+from lle.files import check_regular, resolved
+from lle.guard import Guard
+from lle.outputs import Output, OutputFolder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+SETTINGS, CHECKPOINT, LOG, WEIGHTS = "settings.json", "checkpoint.pt", "log.csv", "weights.safetensors"
 
 
 @dataclass(frozen=True)
 class RunFolder:
-    path: Path
+    folder: OutputFolder
+
+    @classmethod
+    def claim(cls, name: Path, resume: bool, pictures: Sequence[Path] = ()) -> "RunFolder":
+        advice = "is not empty; pass --resume to continue a run there, or choose another folder"
+        return cls(Guard(pictures).folder(name, SETTINGS if resume else None, advice, written=("previews",)))
 
     @property
-    def weights(self) -> Path:
-        return self.path / "weights.safetensors"
+    def name(self) -> Path:
+        return self.folder.name
 
-    def preview(self, step: int) -> Path:
-        return self.path / "previews" / f"{step:07d}.jpg"
+    @property
+    def weights(self) -> Output:
+        return self.folder.file(WEIGHTS)
 
-    def check_unused(self) -> None:
-        if is_occupied(self.path):
-            raise LleError(f"{self.path} is not empty; pass --resume to continue a run there, or choose another folder")
+    def preview(self, step: int) -> Output:
+        return self.folder.file(f"previews/{step:07d}.jpg")
 
     def write_settings(self, settings: dict[str, Any]) -> None:
-        write_file(self.path / "settings.json", json.dumps({"format_version": FORMAT_VERSION} | settings, indent=1))
-
-    def read_settings(self) -> dict[str, Any]:
-        path = self.path / "settings.json"
-        try:
-            settings = json.loads(path.read_bytes())
-            check_version(settings["format_version"], FORMAT_VERSION, path)
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise LleError(f"no run to resume in {self.path}: cannot read {path.name} ({reason(error)})") from error
-        return settings
+        self.folder.file(SETTINGS).write(json.dumps({"format_version": FORMAT_VERSION} | settings, indent=1))
 
     def save(self, state: dict[str, Any], log: list[dict[str, Any]]) -> None:
         """The log goes first: rows past the checkpoint are dropped on resuming, but missing ones would be lost."""
         if log:
             table = pd.DataFrame(log)
-            write_file(self.path / "log.csv", table.to_csv(index=False))
-            with atomic(self.path / "losses.png") as partial:
+            self.folder.file(LOG).write(table.to_csv(index=False))
+            with self.folder.file("losses.png").writing() as partial:
                 _loss_plot(table).savefig(partial, format="png")
-        with atomic(self.path / "checkpoint.pt") as partial, partial.open("wb") as file:
-            torch.save(state, file)
+        buffer = io.BytesIO()  # torch would report a full disk as a fault of its own
+        torch.save(state, buffer)
+        self.folder.file(CHECKPOINT).write(buffer.getvalue())
 
     def load(self) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-        path = self.path / "checkpoint.pt"
+        path, log = self.folder.place / CHECKPOINT, self.folder.place / LOG
         try:
+            check_regular(path)
+            with zipfile.ZipFile(path) as archive:  # torch writes a CRC-32 for each part, but never checks it
+                if archive.testzip() or any(part.is_dir() or part.external_attr for part in archive.infolist()):
+                    raise ValueError("bad checksum")
             state = torch.load(path, map_location="cpu", weights_only=True)
             if not state["step"]:
                 return state, []
-            rows = pd.read_csv(self.path / "log.csv").head(state["step"])
+            check_regular(log)
+            rows = pd.read_csv(log).head(state["step"])
         except Exception as error:  # the unpickler refuses code and damage in many ways
-            raise LleError(f"cannot resume from {path}: it or log.csv is missing or damaged") from error
+            raise LleError(f"cannot resume from {self.name / CHECKPOINT}: it or {LOG} is missing or damaged") from error
         return state, [{str(k): v for k, v in row.items() if pd.notna(v)} for row in rows.to_dict("records")]
+
+
+def read_settings(run: Path) -> dict[str, Any]:
+    path = resolved(run) / SETTINGS
+    try:
+        if not path.is_file():
+            raise FileNotFoundError("there is none")
+        settings = json.loads(path.read_bytes())
+        check_version(settings["format_version"], FORMAT_VERSION, run / SETTINGS)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise LleError(f"no run to resume in {run}: cannot read {SETTINGS} ({reason(error)})") from error
+    return settings
 
 
 def _loss_plot(log: pd.DataFrame) -> Figure:

@@ -10,7 +10,7 @@ import torch
 from numpy.random import Generator
 
 from lle.network import Network
-from lle.pixels import Pixels, linear_to_srgb, resized, srgb_to_linear, to_depth, to_float
+from lle.pixels import Pixels, linear_to_srgb, resized, srgb_to_linear, to_depth, to_float, white
 from lle.replay import Tensors
 from lle.training.darken import as_input, darken
 from lle.training.data import Dataset
@@ -49,7 +49,9 @@ class Sampler:
         window = self._window(rng, dark)
         bright_window = self._window(rng, bright) if self.stage.data == "unpaired" else window
         region = np.array([window[0].start, window[1].start, *dark.shape[:2]], np.float32)
-        return dark[window], bright[bright_window], region, *map(self.network.summarise, (dark, bright))
+        crops = [dark[window], bright[bright_window]]
+        crops = [to_float(crop) for crop in crops] if self.dataset.is_deep else crops
+        return *crops, region, *map(self.network.summarise, (dark, bright))
 
     def _frames(self, rng: Generator, position: int) -> tuple[Pixels, Pixels]:
         data, store = self.dataset, self.dataset.store
@@ -71,7 +73,8 @@ class Sampler:
     def _new_photo(self, rng: Generator, photo: Pixels) -> Pixels:
         """A view that a camera could have taken. A few hundred photos give many, so none is learned by heart."""
         (view,) = self._view(rng, [photo], small=True)
-        ratio = (photo[::8, ::8].mean() + 1) / (view[::4, ::4].mean() + 1)
+        level = white(photo.dtype) // 255
+        ratio = (photo[::8, ::8].mean() + level) / (view[::4, ::4].mean() + level)
         view = _re_exposed(view, float(np.clip(1.5 * np.log2(ratio), -0.5, 1)))  # a camera meters what it sees
         return np.ascontiguousarray(view[..., rng.permutation(3)]) if rng.random() < 0.15 else view
 
@@ -119,6 +122,8 @@ def _shuffled(count: int, seed: int, pool: int, epoch: int) -> Pixels:
 
 
 def _re_exposed(dark: Pixels, stops: float) -> Pixels:
+    if dark.dtype != np.uint8:
+        return to_depth(linear_to_srgb(srgb_to_linear(to_float(dark)) * 2.0**stops), dark.dtype)
     return cv2.LUT(dark, to_depth(linear_to_srgb(srgb_to_linear(RAMP) * 2.0**stops), np.uint8))
 
 
@@ -127,7 +132,7 @@ def _varied(rng: Generator, dark: Pixels, bright: Pixels) -> Pixels:
     draw = rng.random()
     if draw < 0.07:
         share = rng.uniform(0.05, 0.55)
-        return cv2.addWeighted(dark, 1 - share, bright, share, 0)
+        return cv2.addWeighted(dark, 1 - share, to_depth(bright, dark.dtype), share, 0)
     if draw < 0.2:
         return _re_exposed(dark, rng.uniform(-0.7, 1))
-    return add_faults(rng, to_float(dark)) if draw < 0.5 else dark
+    return add_faults(rng, to_float(dark), dark.dtype) if draw < 0.5 else dark

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import DTypeLike
 
 from lle.pixels import Pixels, linear_to_srgb, srgb_to_linear, to_depth
 
@@ -43,8 +44,8 @@ def add_grain(rng: Generator, image: Pixels, stops: float) -> Pixels:
     return linear_to_srgb(light + sigma * noise)
 
 
-def add_faults(rng: Generator, image: Pixels) -> Pixels:
-    """The faults of phones and CCTV, each in some pictures; then rounding to 8 bits and, often, JPEG."""
+def add_faults(rng: Generator, image: Pixels, dtype: DTypeLike = np.uint8) -> Pixels:
+    """The faults of phones and CCTV, each in some pictures; then rounding and, at 8 bits, often JPEG."""
     visible = min(1.0, 0.2 + 14 * float(image[::4, ::4].mean()))  # faults never drown the picture
     if rng.random() < 0.28:
         image = image + _black_offsets(rng) * (visible * LEVEL) * (1 - image)
@@ -57,8 +58,8 @@ def add_faults(rng: Generator, image: Pixels) -> Pixels:
         thickness = int(log_uniform(rng, 1, 7))
         bands = rng.standard_normal((len(image), 1, 1 if rng.random() < 0.7 else 3), np.float32)
         image = image + bands.repeat(thickness, axis=0)[: len(image)] * (rng.uniform(0.4, 2.2) * visible * LEVEL)
-    levels = to_depth(image, np.uint8)
-    if rng.random() < 0.5:
+    levels = to_depth(image, dtype)
+    if levels.dtype == np.uint8 and rng.random() < 0.5:
         quality = int(rng.uniform(30, 75) if rng.random() < 0.65 * visible else rng.uniform(75, 98))
         _, encoded = cv2.imencode(".jpg", levels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])
         levels = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB))

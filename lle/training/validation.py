@@ -8,7 +8,7 @@ import torch
 from lle.inference import NetworkMethod
 from lle.metrics.fidelity import psnr, ssim
 from lle.network import Network
-from lle.pixels import Pixels, resized, shrunk
+from lle.pixels import Pixels, resized, shrunk, to_depth
 from lle.training.darken import darken
 from lle.training.data import Dataset, Example
 
@@ -25,6 +25,7 @@ def validate(network: Network, dataset: Dataset, device: torch.device, most: int
         pictures = [shrunk(dataset.store[path], MOST_PIXELS) for path in example.paths]
         dark, *label = pictures if example.dark else darken(np.random.default_rng(number), pictures[0])
         output = method.render(dark, *method.analyse(dark), 1.0)
+        dark, output, *label = (to_depth(pixels, np.uint8) for pixels in (dark, output, *label))
         if label and dataset.held_out:
             scores.append((min(psnr(output, label[0]), BEST_PSNR), ssim(output, label[0])))
         if number < PREVIEW_PICTURES:

@@ -6,7 +6,6 @@ from typing import Any
 
 from lle.checkpoints import Checkpoint
 from lle.errors import LleError
-from lle.gan.discriminator import SMALLEST_SIDE
 from lle.gan.generator import Generator
 from lle.gan.settings import SHAPES, VARIANTS, GeneratorSettings
 from lle.methods.networks import network_class
@@ -31,8 +30,6 @@ def choose_recipe(options: TrainingOptions, start: Checkpoint | None) -> Recipe:
     if options.recipe == "long" and not (info.kind == "ours" and paired):
         raise LleError("--recipe long is for supervised training of our generator; raise --steps instead")
     recipe = _ours(info, options, start, paired) if info.kind == "ours" else _theirs(info, options)
-    if options.crop is not None and options.crop < SMALLEST_SIDE:
-        raise LleError(f"--crop must be at least {SMALLEST_SIDE}")
     stages = [stage for stage in recipe.stages if not options.stages or stage.name in options.stages]
     for name in options.stages:
         _check_choice("stage", name, [stage.name for stage in recipe.stages])

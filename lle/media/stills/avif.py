@@ -1,34 +1,34 @@
 """AVIF, at 8 to 12 bits."""
 
 import struct
+from dataclasses import replace
 
 import cv2
+import imagecodecs
 import numpy as np
-from PIL import Image
+from PIL.AvifImagePlugin import AvifImageFile
 
 from lle.errors import LleError
-from lle.media.colour import profile_of_code_points
 from lle.media.picture import Picture
-from lle.media.pillow import decode_with_opencv, orientation_of, picture_of, pixels_of, swap_red_and_blue
-from lle.pixels import to_rgb
+from lle.media.profiles import profile_of_code_points
+from lle.media.stills import plain
+from lle.media.stills.decoded import GAIN_MAP, filled_to_type, orientation_of, picture_of
+from lle.pixels import swap_red_and_blue, to_rgb
 
 BRANDS = (b"avif", b"avis")
 QUALITY, LOSSLESS = 90, 100
 
 
-def decode(image: Image.Image, data: bytes) -> Picture:
-    header, info = data.partition(b"mdat")[0], image.info
+def decode(data: bytes) -> Picture:
+    image, header = plain.opened(AvifImageFile, data), data.partition(b"mdat")[0]
+    flags = header.partition(b"av1C")[2][2]
+    pixels = filled_to_type(imagecodecs.avif_decode(data), 12 if flags & 0x20 else 10 if flags & 0x40 else 8)
+    metadata = plain.metadata_of(image.info)  # Pillow has put the container's rotation into this EXIF
     if tags := header.partition(b"colrnclx")[2]:
         primaries, transfer = struct.unpack_from(">HH", tags)
-        info["icc_profile"] = profile_of_code_points(primaries, transfer, info.get("icc_profile"))
-    flags = header.partition(b"av1C")[2][2]
-    if flags & 0x40:  # Pillow would cut these to 8 bits
-        bits = 12 if flags & 0x20 else 10
-        pixels = decode_with_opencv(data) << (16 - bits)
-        pixels |= pixels >> bits
-    else:
-        pixels = pixels_of(image)
-    return picture_of(pixels, info, orientation_of(image), lossy=True)
+        grey = np.atleast_3d(pixels).shape[2] < 3
+        metadata = replace(metadata, icc=profile_of_code_points(primaries, transfer, metadata.icc, grey))
+    return picture_of(pixels, metadata, orientation_of(metadata), lossy=True, lost=[GAIN_MAP] * (b"tmap" in header))
 
 
 def encode(picture: Picture, exact: bool) -> bytes:

@@ -1,0 +1,58 @@
+"""Bringing XMP in line with what a result holds. It is edited as text, so that all else keeps its bytes."""
+
+import re
+
+PREVIEWS_AND_GAIN_MAPS = rb"xmp:Thumbnails|xap:Thumbnails|hdrgm:\w+|HDRGainMap:\w+"
+MOTION = rb"G?Container:Directory|G?Camera:(?:MotionPhoto|MicroVideo)\w*"
+EXTENSION_LINK = rb"xmpNote:HasExtendedXMP"
+ORIENTATION = re.compile(rb"(tiff:Orientation(?:=[\"']|>))(\d)")
+END = b"</rdf:RDF>"
+EMPTY = (
+    b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+    b"</rdf:RDF></x:xmpmeta>"
+)
+
+
+def orientation_in(xmp: bytes | None) -> int | None:
+    found = ORIENTATION.search(xmp or b"")
+    return int(found[2]) if found else None
+
+
+def refreshed(xmp: bytes | None, has_clip: bool) -> bytes | None:
+    """For upright pixels without previews or gain maps."""
+    if not xmp:
+        return None
+    text = _without(ORIENTATION.sub(rb"\g<1>1", xmp), PREVIEWS_AND_GAIN_MAPS + b"|" + EXTENSION_LINK)
+    if not has_clip:
+        return without_motion(text)
+    # The directory lists what follows the picture. Of that, only the clip is carried over.
+    return re.sub(
+        rb"<rdf:li\b(?:(?!</rdf:li>).)*?Semantic\W+(?!Primary|MotionPhoto)\w.*?</rdf:li>", b"", text, flags=re.S
+    )
+
+
+def without_motion(xmp: bytes) -> bytes:
+    return _without(xmp, MOTION)
+
+
+def joined(xmp: bytes | None, extension: bytes) -> bytes:
+    """One packet with the descriptions of both."""
+    inner = re.search(rb"<rdf:RDF\b[^>]*>(.*)</rdf:RDF>", extension, re.S)
+    if not (inner and xmp and END in xmp) or xmp == EMPTY:
+        return extension
+    return xmp.replace(END, inner[1] + END, 1)
+
+
+def linked(xmp: bytes | None, digest: bytes) -> bytes:
+    """With the link by which a JPEG's first packet names its extension."""
+    link = b'<rdf:Description rdf:about="" xmlns:xmpNote="http://ns.adobe.com/xmp/note/" %s="%s"/>'
+    return (xmp or EMPTY).replace(END, link % (EXTENSION_LINK, digest) + END, 1)
+
+
+def unpadded(xmp: bytes) -> bytes:
+    return re.sub(rb"(</x:xmpmeta>)\s+", rb"\1", xmp)
+
+
+def _without(xmp: bytes, names: bytes) -> bytes:
+    xmp = re.sub(rb"<(" + names + rb")\b(?:[^>]*/>|.*?</\1>)", b"", xmp, flags=re.S)
+    return re.sub(rb"\s(?:" + names + rb")=(?:\"[^\"]*\"|'[^']*')", b"", xmp)

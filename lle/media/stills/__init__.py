@@ -1,0 +1,1 @@
+"""A decoder and an encoder for each format of still pictures."""

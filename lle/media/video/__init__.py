@@ -1,0 +1,1 @@
+"""Video, through PyAV. These modules need the `video` extra."""

@@ -1,0 +1,198 @@
+"""Streaming a video's frames through a function, with its timing, sound and tags kept or their loss named."""
+
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Any
+
+import av
+
+from lle.errors import LleError, is_out_of_memory, reason
+from lle.files import check_regular
+from lle.media.formats import VIDEO_MUXERS
+from lle.media.picture import left_out
+from lle.media.video import boxes, clip
+from lle.media.video.containers import BLU_RAY, BLU_RAY_SOUND, BLU_RAY_SUFFIXES, CONTAINERS
+from lle.media.video.frames import NOTE_UNITS, CopiedFrames, EncodedFrames, FrameFunction, has_alpha
+from lle.media.video.tracks import ConvertedSound, CopiedSound, CopiedTrack, codec_of, first_sound_time
+from lle.outputs import Output
+
+# Tags that describe the file as it was stored, and not what it shows.
+STORAGE_TAGS = ("major_brand", "minor_version", "compatible_brands", "encoder", "duration", "vendor_id", "handler_name")
+STATISTICS_TAGS = ("bps", "number_of_", "_statistics_")
+TRACK_DATA = {
+    "dovi_conf": "its Dolby Vision data",
+    "stereo_3d": "its mark as 3D video",
+    "frame_cropping": "its crop",
+    "icc_profile": "its colour profile",
+    "mastering_display_metadata": "its mastering display's data",
+}
+CAMCORDER_NOTES = b"MDPM"
+
+
+def transcode(
+    source: Path, output: Output, change: FrameFunction | None, strip_metadata: bool, notes: list[str]
+) -> Generator[tuple[int, int], None, None]:
+    """Yield the frames done and their total, and add to `notes`. Without `change`, frames are copied."""
+    suffix = output.name.suffix.lower()
+    if suffix not in VIDEO_MUXERS:
+        raise LleError(f"cannot write {output.name}: a video's name must end in {', '.join(VIDEO_MUXERS)}")
+    check_regular(source)
+    with output.writing() as partial:
+        try:
+            found = clip.survey(source)
+            with clip.open_file(source) as reader:
+                job = _Job(source, reader, found, suffix, change, strip_metadata)
+                with clip.open_file(partial, "w", VIDEO_MUXERS[suffix], job.muxer_options()) as writer:
+                    yield from job.run(writer)
+                job.complete(partial)
+                notes += job.notes_on(partial)
+        except (av.error.InvalidDataError, av.error.EOFError) as error:
+            raise LleError(f"cannot enhance {source}: it is damaged, cut short or not a video") from error
+        except Exception as error:
+            if not (isinstance(error, LleError | av.FFmpegError | OSError | ValueError) or is_out_of_memory(error)):
+                raise
+            raise LleError(f"cannot enhance {source}: {reason(error)}") from error
+
+
+class _Job:
+    def __init__(
+        self, path: Path, reader: Any, found: clip.Survey, suffix: str, change: FrameFunction | None, strip: bool
+    ) -> None:
+        self.path, self.reader, self.found, self.change, self.strip = path, reader, found, change, strip
+        self.video, self.first = clip.main_track(reader), clip.first_frame(path, found)
+        self.muxer, self.notes, self.written = VIDEO_MUXERS[suffix], list(found.notes), 0
+        sounds = {codec_of(stream) for stream in reader.streams.audio} - {None}
+        # Blu-ray's form of MPEG-TS is the only one that holds LPCM, and it cannot hold AAC.
+        is_blu_ray = suffix in BLU_RAY_SUFFIXES and sounds <= BLU_RAY_SOUND
+        self.container = BLU_RAY if is_blu_ray else CONTAINERS[self.muxer]
+        obstacle = None if change else self._why_not_copied()
+        self.notes += [f"its frames were encoded anew, as {obstacle}"] * bool(obstacle)
+        self.is_copy = not (change or obstacle)
+
+    def muxer_options(self) -> dict[str, str]:
+        options = {"mpegts_m2ts_mode": "1"} if self.container is BLU_RAY else {}
+        if self.muxer in ("mp4", "mov"):  # "unofficial" admits the boxes for 360-degree video and Dolby Vision
+            options |= {"movflags": "use_metadata_tags", "strict": "unofficial"}
+        if self.is_copy and self.found.hidden_times:  # so that the edit can end exactly on a frame
+            options["movie_timescale"] = str(self.video.time_base.denominator)
+        return options
+
+    def run(self, writer: Any) -> Iterator[tuple[int, int]]:
+        frames, tracks = self._add_main_track(writer), self._add_other_tracks(writer)
+        for index, track in {self.video.index: frames, **tracks}.items():
+            track.stream.metadata.update(self._kept_tags(self.reader.streams[index].metadata))
+            track.stream.disposition = self.reader.streams[index].disposition
+        writer.metadata.update(self._kept_tags(self.reader.metadata))
+        if not self.strip:
+            writer.set_chapters(self.reader.chapters())
+        done, others = 0, [self.reader.streams[index] for index in tracks]
+        for packet, decoded in clip.decoded(self.reader, self.video, others, self.found):
+            index = packet.stream.index
+            writer.mux(frames.packets(packet, decoded) if index == self.video.index else tracks[index].packets(packet))
+            if decoded:
+                done += len(decoded)
+                yield done, self.found.frames
+        self.written = self.found.shown if self.is_copy else done
+
+    def complete(self, result: Path) -> None:
+        if self.is_copy and self.found.hidden_times:
+            shown = self.found.end - min(self.found.shown_times)
+            boxes.end_edit(result, shown * self.video.time_base.numerator)
+        xmp = b"" if self.strip else clip.xmp_of(self.path, self.reader)
+        if xmp and self.container.is_iso:
+            boxes.append_xmp(result, xmp)
+        elif xmp:
+            self.notes += left_out("its XMP")
+
+    def notes_on(self, result: Path) -> list[str]:
+        """Muxers drop what they have no place for without a word, so the result is read back."""
+        if (count := clip.survey(result).shown) != self.written:
+            raise LleError(f"{self.container.label} would show {count} of its {self.written} frames; try .mkv")
+        with clip.open_file(result) as reader:
+            own, kept = (clip.main_track(each).codec_context.coded_side_data for each in (self.reader, reader))
+            if "spherical" in own and "spherical" not in kept:
+                raise LleError(f"{self.container.label} cannot hold its 360-degree projection; keep its suffix")
+            lost = [name for kind, name in TRACK_DATA.items() if kind in own and kind not in kept]
+            if not self.strip:
+                names = {name.lower() for part in (reader, *reader.streams) for name in part.metadata}
+                lost += [
+                    f"its tag {name}" for name in self._kept_tags(self.reader.metadata) if name.lower() not in names
+                ]
+                lost += ["its chapters"] * (len(reader.chapters()) < len(self.reader.chapters()))
+        return [*self.notes, *left_out(*lost)]
+
+    def _add_main_track(self, writer: Any) -> CopiedFrames | EncodedFrames:
+        if self.first.rotation and not self.container.rotates:
+            raise LleError(f"{self.container.label} cannot hold its rotation; keep its suffix")
+        frames: CopiedFrames | EncodedFrames
+        if not self.is_copy:
+            frames = EncodedFrames(writer, self.video, self.first, self.change)
+            self.notes += frames.notes
+            extras = [(kind.name, bytes(data)) for kind, data in self.first.side_data.items()]
+            if any(kind == "A53_CC" for kind, _ in extras):
+                self.notes += left_out("its closed captions")
+            if not self.strip and any(CAMCORDER_NOTES in content for _, content in extras):
+                self.notes += left_out("the camera's notes within its frames")
+        else:
+            frames = CopiedFrames(writer, self.video, self.found, self.strip)
+        if codec_of(frames.stream) == "hevc" and self.muxer in ("mp4", "mov"):
+            frames.stream.codec_context.codec_tag = "hvc1"  # the one that Apple's players take
+        return frames
+
+    def _why_not_copied(self) -> str | None:
+        codec, found, source = codec_of(self.video), self.found, self.reader.format.name
+        if self.strip and codec not in NOTE_UNITS:
+            return f"{codec} frames may hold metadata"
+        if found.hidden_times:
+            first, last = min(found.shown_times), max(found.shown_times)
+            # The muxer's one edit can hide both ends, though what it hides stays in the file.
+            is_kept_hidden = all(time > last or (time < first and not self.strip) for time in found.hidden_times)
+            if not (self.container.is_iso and is_kept_hidden and found.is_timed):
+                return "it was trimmed between key frames"
+        fits = codec in self.container.codecs or (self.path.suffix.lower() == f".{self.muxer}" and self.muxer in source)
+        is_timed = found.is_timed and source != "avi"
+        keeps_alpha = not has_alpha(self.video, self.first) or self.muxer in ("matroska", "webm", "mov")
+        if not (fits and keeps_alpha and (is_timed or source == self.muxer)):
+            return f"{self.container.label} cannot hold them as they are"
+        return None
+
+    def _add_other_tracks(self, writer: Any) -> dict[int, CopiedTrack | ConvertedSound]:
+        tracks: dict[int, CopiedTrack | ConvertedSound] = {}
+        for stream in (stream for stream in self.reader.streams if stream.index != self.video.index):
+            codec = codec_of(stream)
+            if stream.type == "audio" and codec and stream.codec_context.rate:
+                tracks[stream.index] = self._add_sound(writer, stream)
+            elif self.strip and stream.type not in ("audio", "video", "subtitle"):
+                continue
+            elif stream.type == "subtitle" and codec in self.container.codecs and not self.strip:
+                tracks[stream.index] = CopiedTrack(writer, stream)  # drones log their position in these
+            elif stream.type == "attachment" and self.muxer == "matroska":
+                writer.add_stream_from_template(stream, opaque=True)
+            elif not self._is_written_anew(stream):
+                kind = {"audio": "sound"}.get(stream.type, stream.type)
+                name = codec or stream.name
+                self.notes += left_out(f"its {kind} track {stream.index + 1}{f' ({name})' * bool(name)}")
+        return tracks
+
+    def _add_sound(self, writer: Any, stream: Any) -> CopiedSound | ConvertedSound:
+        codec = stream.codec_context.codec
+        if codec.canonical_name in self.container.codecs:
+            with clip.open_file(self.path) as reader:
+                start = first_sound_time(reader, reader.streams[stream.index])
+            return CopiedSound(writer, stream, self.container, start)
+        encoder = (codec.lossless and self.container.lossless_encoder) or self.container.sound_encoder
+        sound = ConvertedSound(writer, stream, encoder)
+        change = f"from {codec.canonical_name} to {codec_of(sound.stream)}"
+        self.notes.append(f"its sound was converted {change}, which {self.container.label} can hold")
+        return sound
+
+    def _is_written_anew(self, stream: Any) -> bool:
+        """MP4 and MOV keep chapters and the timecode in tracks, which come back from the tags."""
+        is_chapters = stream.name == "bin_data" and bool(self.reader.chapters())
+        return stream.type == "data" and (is_chapters or (not stream.name and "timecode" in stream.metadata))
+
+    def _kept_tags(self, tags: dict[str, str]) -> dict[str, str]:
+        if self.strip:
+            return {name: value for name, value in tags.items() if name.lower() in ("language", "alpha_mode")}
+        stale = (*STORAGE_TAGS, *STATISTICS_TAGS)
+        return {name: value for name, value in tags.items() if not name.lower().startswith(stale)}
