@@ -291,3 +291,101 @@ def test_a_signal_during_a_copy_stops_it_and_leaves_nothing(here, kind):
             time.sleep(0.002)
         process.send_signal(kind)
     assert process.returncode == 130 and names_in("out") == []
+
+
+def remuxed(source, target, keep=lambda packet: True, change=lambda packet: None, tags=None, muxer=None):
+    with av.open(Path(source)) as whole, av.open(target, "w", muxer) as part:
+        streams = [part.add_stream_from_template(stream) for stream in whole.streams]
+        streams[-1].metadata.update(tags or {})
+        for packet in (packet for packet in whole.demux() if packet.size and keep(packet)):
+            change(packet)
+            packet.stream = streams[packet.stream.index]
+            part.mux(packet)
+
+
+def test_a_tail_of_zeros_is_named(here):
+    """As a card leaves it when the power fails."""
+    for name in ("a.avi", "a.ts"):
+        whole = clips.write(name, clips.pan(50), "mpeg2video").read_bytes()
+        with av.open(name) as file:
+            cut = list(file.demux())[30].pos - 8 * (name == "a.avi")
+        Path(name).write_bytes(whole[:cut].ljust(len(whole), b"\0"))
+    with pytest.raises(LleError, match="damaged"):
+        GAMMA.enhance_file("a.avi", "b.mp4")
+    assert "may be damaged" in GAMMA.enhance_file("a.ts", "b.mp4")[0]
+
+
+def test_an_avi_that_does_not_know_its_size_is_whole(here):
+    content = clips.write("a.avi", clips.pan(10), "mjpeg", pix_fmt="yuvj420p").read_bytes()
+    Path("a.avi").write_bytes(b"RIFF\xff\xff\xff\xff" + content[8 : content.rindex(b"idx1")])
+    GAMMA.enhance_file("a.avi", "b.mp4")
+    assert len(clips.frames_of("b.mp4")) == 10
+
+
+def test_recordings_joined_end_to_end_are_named(here):
+    Path("a.ts").write_bytes(clips.write("a.ts", clips.pan(60), sound="aac").read_bytes() * 2)
+    with pytest.raises(LleError, match="joined end to end"):
+        GAMMA.enhance_file("a.ts", "b.mp4")
+
+
+@pytest.mark.parametrize("enhancer", [COPY, GAMMA], ids=["copied", "enhanced"])
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".webm", ".avi"])
+def test_sound_stays_in_step_when_it_starts_late_or_pauses(here, suffix, enhancer):
+    """The broadcast's clock starts at 100 s. Its tone plays from 0.4 to 1 s, and from 1.6 s on."""
+    clips.write("whole.ts", clips.pan(60), sound="mp2", start=2500)
+    seconds = lambda packet: packet.pts * packet.time_base - 100  # noqa: E731
+    remuxed("whole.ts", "a.ts", lambda p: p.stream.type == "video" or 0.4 < seconds(p) < 1 or seconds(p) > 1.6)
+    enhancer.enhance_file("a.ts", f"b{suffix}")
+    with av.open(f"b{suffix}") as file:
+        assert file.start_time / av.time_base == pytest.approx(0, abs=0.05) and file.duration / av.time_base < 2.6
+        loud = np.array([frame.time for frame in file.decode(audio=0) if np.abs(frame.to_ndarray()).max() > 0.2])
+    assert [loud[0], loud[loud > 1.3][0]] == pytest.approx([0.4, 1.6], abs=0.06)
+
+
+def test_sound_that_changes_its_channels_is_mixed(here):
+    with av.open("a.ts", "w") as file, av.open(clips.write("v.ts", clips.pan(50))) as pictures:
+        video, sound = file.add_stream_from_template(pictures.streams[0]), file.add_stream("ac3", 48000)
+        for packet in (packet for packet in pictures.demux() if packet.size):
+            packet.stream = video
+            file.mux(packet)
+        for second, layout in enumerate(("stereo", "5.1(side)")):
+            encoder = av.CodecContext.create("ac3", "w")
+            encoder.sample_rate, encoder.layout, encoder.format = 48000, layout, "fltp"
+            samples = np.tile(clips.tone(48000), (encoder.layout.nb_channels, 1))
+            frame = av.AudioFrame.from_ndarray(samples, "fltp", layout)
+            frame.sample_rate, frame.pts = 48000, 49152 * second + 256
+            for packet in encoder.encode(frame):
+                packet.stream = sound
+                file.mux(packet)
+    assert "changes its channels midway" in "".join(GAMMA.enhance_file("a.ts", "b.webm"))
+    assert len(clips.sound_of("b.webm")[2]) / 48000 == pytest.approx(2, abs=0.06)
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts"])
+def test_proportions_that_only_the_container_sets_are_kept(here, suffix):
+    content = clips.write("a.mp4", clips.pan(5), sample_aspect_ratio=clips.Fraction(1)).read_bytes()
+    Path("a.mp4").write_bytes(content.replace(b"pasp\0\0\0\1", b"pasp\0\0\0\2"))
+    COPY.enhance_file("a.mp4", f"b{suffix}")
+    with av.open(f"b{suffix}") as file:
+        assert file.streams.video[0].sample_aspect_ratio == 2
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
+def test_a_last_frame_that_is_held_stays_held(here, suffix):
+    def hold(packet):
+        packet.duration *= 50 if packet.pts * packet.time_base > 0.35 else 1
+
+    remuxed(clips.write("whole.mp4", clips.pan(10), "mpeg4"), "a.mp4", change=hold)
+    GAMMA.enhance_file("a.mp4", f"b{suffix}")
+    with av.open(f"b{suffix}") as file:
+        assert file.duration / av.time_base == pytest.approx(0.36 + 2, abs=0.01)
+
+
+def test_a_track_s_name_and_language_are_kept_or_named(here):
+    tags = {"handler_name": "Boom microphone", "language": "fin"}
+    remuxed(clips.write("whole.mp4", clips.pan(5), sound="aac"), "a.mp4", tags=tags)
+    assert GAMMA.enhance_file("a.mp4", "b.mov") == []
+    with av.open("b.mov") as file:
+        assert tags.items() <= file.streams.audio[0].metadata.items()
+    notes = "".join(GAMMA.enhance_file("a.mp4", "b.avi"))
+    assert "tag language" in notes and "tag handler_name" in notes

@@ -12,13 +12,14 @@ import av
 
 from lle.errors import LleError
 from lle.media.formats import VIDEO_MUXERS
-from lle.media.video.structure import is_whole
+from lle.media.video.structure import ends_in_zeros, is_whole
 from lle.pixels import check_size
 
 # With a list of formats, no playlist under a video's name can send FFmpeg elsewhere.
 READ_OPTIONS = {"format_whitelist": ",".join({*VIDEO_MUXERS.values(), "mpeg"}), "protocol_whitelist": "file"}
 UNINDEXED = ("mpegts", "mpeg")
 SKIPS_FRAMES = ("vp8", "mpeg4", "h263")  # a packet of these need not give a frame
+CAMCORDER_NOTES = b"MDPM"
 
 
 class Damaged(LleError):
@@ -36,6 +37,15 @@ def xmp_of(path: Path, reader: Any) -> bytes:
         return b""
     with open_file(path, options=READ_OPTIONS | {"export_xmp": "1"}) as again:
         return again.metadata.get("xmp", "").encode(errors="surrogateescape")
+
+
+def unread_tags(path: Path, reader: Any) -> list[str]:
+    """The boxes of an MP4's user data for which FFmpeg has no name, such as Windows' ratings."""
+    if not is_iso(reader):
+        return []
+    with open_file(path, options=READ_OPTIONS | {"export_all": "1"}) as again:
+        names = (name.replace("[169]", "©") for name in again.metadata if name not in reader.metadata)
+        return [name for name in names if len(name) == 4 and name.isprintable() and name not in ("XMP_", "free")]
 
 
 def is_iso(reader: Any) -> bool:
@@ -69,7 +79,13 @@ class Survey:
     shown_times: list[int] = field(default_factory=list)
     end: int = 0  # of the last one that is shown
     lateness: int = 0  # some iPhone clips decode a frame after it is due, which muxers refuse
-    notes: list[str] = field(default_factory=list)
+    has_camera_notes: bool = False
+    doubts: list[str] = field(default_factory=list)  # signs of a loss that may as well be a pause
+
+    @property
+    def notes(self) -> list[str]:
+        late = f"it starts between key frames, so its first {self.unshowable} frames cannot be shown"
+        return self.doubts + [late] * bool(self.unshowable)
 
     @property
     def frames(self) -> int:
@@ -90,16 +106,17 @@ def survey(path: Path) -> Survey:
         video, found = main_track(reader), Survey()
         listed = {stream.index: len(stream.index_entries) for stream in (video, *reader.streams.audio)}
         counts, hidden, decoded_at = Counter[int](), list[int](), list[tuple[int, float]]()
-        first_key, starts_whole = None, True
+        first_key, starts_whole, broken_at = None, True, None
         for packet in (packet for packet in reader.demux() if packet.size):
-            if packet.is_corrupt and packet.stream.index in listed:
-                raise Damaged(f"a packet is broken after {found.shown} frames")
+            if packet.is_corrupt and packet.stream.index in listed and broken_at is None:
+                broken_at = found.shown
             counts[packet.stream.index] += 1
             if packet.stream.index != video.index:
                 continue
             found.packets += 1
             starts_whole = packet.is_keyframe if found.packets == 1 else starts_whole
-            first_key = (packet.pts or 0) if first_key is None and packet.is_keyframe else first_key
+            if first_key is None and packet.is_keyframe:
+                first_key, found.has_camera_notes = packet.pts or 0, CAMCORDER_NOTES in bytes(packet)[:4096]
             if None not in (packet.pts, packet.dts):
                 found.lateness = max(found.lateness, packet.dts - packet.pts)
             if packet.is_discard:
@@ -113,16 +130,17 @@ def survey(path: Path) -> Survey:
             if packet.dts is not None:
                 decoded_at.append((found.packets, float(packet.dts * video.time_base)))
             hidden = []
+        if reader.format.name in UNINDEXED:
+            _check_times(decoded_at, found)
+            found.doubts += ["it ends in zeros, so it may be damaged and lack its end"] * ends_in_zeros(path)
+        if broken_at is not None:
+            raise Damaged(f"a packet is broken after {broken_at} frames")
         if first_key is None:  # the container does not mark them
             found.unshowable = 0
         elif not starts_whole and reader.format.name not in UNINDEXED:
             raise Damaged("its first key frame is missing")
         if not found.frames or counts[video.index] < listed[video.index] or _lacks_sound(reader, counts, listed):
             raise Damaged(f"packets are missing after {found.shown} frames")
-        if reader.format.name in UNINDEXED:
-            _check_times(decoded_at, found)
-    if found.unshowable:
-        found.notes.append(f"it starts between key frames, so its first {found.unshowable} frames cannot be shown")
     return found
 
 
@@ -138,7 +156,7 @@ def _check_times(times: list[tuple[int, float]], found: Survey) -> None:
         raise LleError("its time runs backwards, as if recordings were joined end to end; enhance each apart")
     usual = median_low(seconds / packets for packets, seconds, _ in spans) if spans else 0
     if jumps := [at - times[0][1] for packets, seconds, at in spans if seconds > (packets + 0.5) * usual > 0]:
-        found.notes.append(f"its time jumps after {jumps[0]:.1f} s, so it may be damaged and lack frames there")
+        found.doubts.append(f"its time jumps after {jumps[0]:.1f} s, so it may be damaged and lack frames there")
 
 
 def decoded(reader: Any, video: Any, others: list[Any], found: Survey) -> Iterator[tuple[Any, list[Any]]]:
@@ -164,6 +182,9 @@ def decoded(reader: Any, video: Any, others: list[Any], found: Survey) -> Iterat
                 raise Damaged(f"decoding fails after {count} frames") from error
             frames = []
         for frame in frames:
+            if not count and frame.pts is not None and reader.format.name in UNINDEXED:
+                # Cameras that refresh the picture in stripes mark the first stripe as a key frame.
+                found.unshowable = max(found.unshowable, sum(time < frame.pts for time in found.shown_times))
             if frame.is_corrupt and count >= found.unshowable:
                 raise Damaged(f"frame {count + 1} is broken")
             count, has_fields = count + 1, has_fields or frame.interlaced_frame

@@ -15,6 +15,7 @@ class Container:
     is_iso: bool = False  # MP4 and its kin, which have edit lists and a place for XMP
     hides_sound: bool = False  # it can mark an encoder's first samples as not to be played
     rotates: bool = True
+    has_times: bool = True  # without them, sound starts with the first frame and has no gaps
 
 
 def _codecs(*names: str) -> frozenset[str]:
@@ -58,6 +59,7 @@ CONTAINERS = {
         "pcm_s16le",
         lossless_encoder="pcm_s24le",
         rotates=False,
+        has_times=False,
     ),
     "mpegts": Container(
         "MPEG-TS", _codecs("h264 hevc mpeg2video aac aac_latm mp2 mp3 ac3 eac3 dts opus dvb_subtitle"), rotates=False

@@ -12,6 +12,7 @@ from lle.errors import LleError
 from lle.media import profiles
 from lle.media.colour import ColourSpace
 from lle.media.video.clip import Survey
+from lle.media.video.containers import CONTAINERS
 from lle.pixels import Pixels, resized
 
 FrameFunction = Callable[[Pixels, ColourSpace | None], Pixels]
@@ -35,6 +36,8 @@ NOTE_UNITS = {"h264": "6", "hevc": "39|40", "av1": "5", "vp8": None, "vp9": None
 class CopiedFrames:
     def __init__(self, writer: Any, video: Any, found: Survey, strip_metadata: bool) -> None:
         self.stream = writer.add_stream_from_template(video, opaque=True)
+        if video.sample_aspect_ratio:
+            self.stream.codec_context.sample_aspect_ratio = video.sample_aspect_ratio
         self._left, self._lateness = found.needed, found.lateness
         units = NOTE_UNITS[video.codec_context.codec.canonical_name] if strip_metadata else None
         self._filter = units and av.BitStreamFilterContext(f"filter_units=remove_types={units}", video, self.stream)
@@ -59,7 +62,9 @@ class EncodedFrames:
         self._change, self._time_base = change, video.time_base
         self._deep = max(component.bits for component in first.format.components) > 8
         self._has_no_times = video.container.format.name == "avi"
+        self._is_iso = CONTAINERS[writer.format.name].is_iso
         self._last_time: int | None = None
+        self._durations: dict[int, int] = {}  # by time; encoders forget them, and a last frame may be held for long
         self._to_rgb, self._from_rgb = VideoReformatter(), VideoReformatter()
         self._space = _space_of(first.color_trc)
         self.notes: list[str] = []
@@ -67,7 +72,12 @@ class EncodedFrames:
 
     def packets(self, packet: Any, frames: list[Any]) -> list[Any]:
         packets = [encoded for frame in frames for encoded in self.stream.encode(self._result_of(frame))]
-        return packets if packet.size else packets + self.stream.encode(None)
+        packets += [] if packet.size else self.stream.encode(None)
+        for encoded in packets:
+            encoded.duration = self._durations.pop(encoded.pts, 0) or encoded.duration
+        if packets and not packet.size and self._is_iso:  # MP4 reads the end from the last packet to be decoded
+            packets[-1].duration = max(packets, key=lambda encoded: encoded.pts).duration
+        return packets
 
     def _add_stream(self, writer: Any, video: Any, first: Any) -> Any:
         muxer, source = writer.format.name, video.codec_context.name
@@ -110,6 +120,7 @@ class EncodedFrames:
         for tag in COLOUR_TAGS:
             setattr(result, tag, getattr(encoder, tag))
         result.pts, result.duration, result.time_base, self._last_time = time, frame.duration, self._time_base, time
+        self._durations[time] = frame.duration
         return result
 
     def _changed(self, frame: Any) -> Pixels:

@@ -8,7 +8,9 @@ from pathlib import Path
 EBML, SEGMENT, CLUSTER, CHECKSUM = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67", b"\x1f\x43\xb6\x75", b"\xbf"
 PACK, PROGRAM_END = b"\0\0\1\xba", b"\0\0\1\xb9"
 PROGRAM_PACKET = re.compile(rb"\0{2,32}\x01[\xb9-\xff]")
+CHUNK_NAME = re.compile(rb"[ -~]{4}")
 LONGEST_PREAMBLE = 1 << 20
+LEAST_BLANK = 400  # bytes: over two packets of a transport stream
 # What else a segment or a cluster holds (RFC 9559).
 PARTS = frozenset(
     map(bytes.fromhex, ["114d9b74", "1549a966", "1654ae6b", "1c53bb6b", "1941a469", "1043a770", "1254c367"])
@@ -18,7 +20,7 @@ PARTS = frozenset(
 def is_whole(path: Path) -> bool:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         if data[:4] == b"RIFF":
-            return int.from_bytes(data[4:8], "little") + 8 <= len(data)
+            return _is_whole_avi(data)
         if data[:4] == EBML:
             return _is_whole_matroska(data)
         if data[4:8].isalpha() and data[4:8].islower():  # MP4's index lists every packet
@@ -28,6 +30,24 @@ def is_whole(path: Path) -> bool:
                 return _is_whole_transport_stream(data, start.start(), stride)
         start_of_packs = data.find(PACK, 0, LONGEST_PREAMBLE)
         return start_of_packs < 0 or _is_whole_program_stream(data, start_of_packs)
+
+
+def ends_in_zeros(path: Path) -> bool:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return not any(data[-LEAST_BLANK:])
+
+
+def _is_whole_avi(data: mmap.mmap) -> bool:
+    """Every chunk must lead to the next. A recording into a pipe does not know its size."""
+    position = end = 0
+    while position < end or data[position : position + 4] == b"RIFF":
+        kind, size = data[position : position + 4], int.from_bytes(data[position + 4 : position + 8], "little")
+        if not CHUNK_NAME.fullmatch(kind):
+            return False
+        if kind == b"RIFF":
+            end = len(data) if size in (0, 0xFFFFFFFF) else position + 8 + size
+        position += 12 if kind in (b"RIFF", b"LIST") else 8 + size + size % 2
+    return position <= len(data) + 1
 
 
 def _transport_packets(stride: int) -> re.Pattern[bytes]:

@@ -1,16 +1,19 @@
 """A result's sound and subtitles: copied where its container can hold them, and otherwise converted or named."""
 
 from collections import deque
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
 import av
+import numpy as np
 
 from lle.media.video.clip import Damaged, is_iso
 from lle.media.video.containers import Container
 
 LEAST_GAP = 0.05  # seconds
 PRIMING_PACKETS = 2  # what a decoder needs to hear before the first sample that is played
+ROUGH_START = 8  # packets that may be broken where a stream was cut
 
 
 def codec_of(stream: Any) -> str | None:
@@ -62,26 +65,63 @@ class CopiedSound(CopiedTrack):
 
 
 class ConvertedSound:
-    def __init__(self, writer: Any, source: Any, encoder: str) -> None:
+    """With a `start` in seconds, the sound begins exactly there, and silence fills its gaps."""
+
+    def __init__(self, writer: Any, source: Any, encoder: str, start: Fraction | None, notes: list[str]) -> None:
         decoder, rates = source.codec_context, av.Codec(encoder, "w").audio_rates
-        rate = decoder.rate if not rates or decoder.rate in rates else 48000
-        self.stream = writer.add_stream(encoder, rate, layout=f"{decoder.layout.nb_channels}c")
+        self._rate = decoder.rate if not rates or decoder.rate in rates else 48000
+        channels = decoder.layout.nb_channels
+        options = (
+            {"aac_pce": "1"} if channels > 6 and writer.format.name == "mpegts" else {}
+        )  # ADTS has no code for 7.1
+        self.stream = writer.add_stream(encoder, self._rate, options, layout=f"{channels}c")
         if not encoder.startswith("pcm"):
-            self.stream.codec_context.bit_rate = min(4 * rate, 96_000) * decoder.layout.nb_channels
-        self._listener = _Listener()
-        self._next_sample: int | None = None
+            self.stream.codec_context.bit_rate = min(4 * self._rate, 96_000) * channels
+        self._listener, self._notes, self._fills_gaps = _Listener(), notes, start is not None
+        self._next_sample = None if start is None else round(start * self._rate)
+        self._has_begun = False
+        self._resampler: Any = None
+        self._source_form: tuple[str, str, int] | None = None
 
     def packets(self, packet: Any) -> list[Any]:
-        frames = [self._timed(frame) for frame in self._listener.frames(packet)] + [None] * (not packet.size)
-        return [encoded for frame in frames for encoded in self.stream.encode(frame)]
+        frames = [frame for heard in self._listener.frames(packet) for frame in self._resampled(heard)]
+        if not packet.size and self._resampler:
+            frames += self._resampler.resample(None)
+        timed = (each for frame in frames for each in self._timed(frame))
+        packets = [encoded for frame in timed for encoded in self.stream.encode(frame)]
+        return packets if packet.size else packets + self.stream.encode(None)
 
-    def _timed(self, frame: Any) -> Any:
+    def _resampled(self, frame: Any) -> list[Any]:
+        """A broadcast may go from stereo to surround midway."""
+        form, layout, rest = (
+            (frame.format.name, frame.layout.name, frame.sample_rate),
+            self.stream.codec_context.layout,
+            [],
+        )
+        if form != self._source_form:
+            rest = self._resampler.resample(None) if self._resampler else []
+            self._resampler, self._source_form = av.AudioResampler("fltp", layout, self._rate), form
+            if frame.layout.nb_channels != layout.nb_channels:
+                self._notes.append(f"its sound changes its channels midway, and was mixed to {layout.name}")
+        return rest + self._resampler.resample(frame)
+
+    def _timed(self, frame: Any) -> Iterator[Any]:
         """Containers round times, so samples are counted. Only a real gap is followed."""
-        stated = round((frame.time or 0) * frame.sample_rate)
-        is_gap = self._next_sample is None or stated - self._next_sample > LEAST_GAP * frame.sample_rate
-        frame.time_base = Fraction(1, frame.sample_rate)
-        frame.pts = stated if is_gap else self._next_sample
-        self._next_sample = frame.pts + frame.samples
+        stated, least_gap = round((frame.time or 0) * self._rate), round(LEAST_GAP * self._rate)
+        samples = frame.to_ndarray()
+        if self._next_sample is None or (stated - self._next_sample > least_gap and not self._fills_gaps):
+            self._next_sample = stated
+        if self._fills_gaps and (stated - self._next_sample > least_gap or not self._has_begun):
+            samples = samples[:, max(0, self._next_sample - stated) :]
+            while stated > self._next_sample:
+                yield self._next_frame(np.zeros((len(samples), min(self._rate, stated - self._next_sample)), "f"))
+        if samples.size:
+            yield self._next_frame(samples)
+
+    def _next_frame(self, samples: np.ndarray) -> Any:
+        frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples), "fltp", self.stream.codec_context.layout)
+        frame.sample_rate, frame.time_base, frame.pts = self._rate, Fraction(1, self._rate), self._next_sample
+        self._next_sample, self._has_begun = frame.pts + frame.samples, True
         return frame
 
 
@@ -96,7 +136,7 @@ def first_sound_time(reader: Any, stream: Any) -> int | None:
 
 
 class _Listener:
-    """Decodes sound to find damage. A recording may begin or end within a packet, so those two may fail."""
+    """Decodes sound to find damage. A recording may begin or end within a packet, so its ends may fail."""
 
     def __init__(self) -> None:
         self._packets, self._has_failed = 0, False
@@ -108,5 +148,5 @@ class _Listener:
         try:
             return packet.decode()
         except av.error.FFmpegError:
-            self._has_failed = self._packets > 1
+            self._has_failed = self._packets > ROUGH_START
             return []

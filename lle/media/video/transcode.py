@@ -1,6 +1,7 @@
 """Streaming a video's frames through a function, with its timing, sound and tags kept or their loss named."""
 
 from collections.abc import Generator, Iterator
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +11,12 @@ from lle.errors import LleError, is_out_of_memory, reason
 from lle.files import check_regular
 from lle.media.formats import VIDEO_MUXERS
 from lle.media.picture import left_out
-from lle.media.video import boxes, clip
+from lle.media.video import boxes, clip, tags
 from lle.media.video.containers import BLU_RAY, BLU_RAY_SOUND, BLU_RAY_SUFFIXES, CONTAINERS
 from lle.media.video.frames import NOTE_UNITS, CopiedFrames, EncodedFrames, FrameFunction, has_alpha
-from lle.media.video.tracks import ConvertedSound, CopiedSound, CopiedTrack, codec_of, first_sound_time
+from lle.media.video.tracks import LEAST_GAP, ConvertedSound, CopiedSound, CopiedTrack, codec_of, first_sound_time
 from lle.outputs import Output
 
-# Tags that describe the file as it was stored, and not what it shows.
-STORAGE_TAGS = ("major_brand", "minor_version", "compatible_brands", "encoder", "duration", "vendor_id", "handler_name")
-STATISTICS_TAGS = ("bps", "number_of_", "_statistics_")
 TRACK_DATA = {
     "dovi_conf": "its Dolby Vision data",
     "stereo_3d": "its mark as 3D video",
@@ -26,7 +24,6 @@ TRACK_DATA = {
     "icc_profile": "its colour profile",
     "mastering_display_metadata": "its mastering display's data",
 }
-CAMCORDER_NOTES = b"MDPM"
 
 
 def transcode(
@@ -40,12 +37,10 @@ def transcode(
     with output.writing() as partial:
         try:
             found = clip.survey(source)
-            with clip.open_file(source) as reader:
-                job = _Job(source, reader, found, suffix, change, strip_metadata)
-                with clip.open_file(partial, "w", VIDEO_MUXERS[suffix], job.muxer_options()) as writer:
-                    yield from job.run(writer)
-                job.complete(partial)
-                notes += job.notes_on(partial)
+            try:
+                yield from _write(source, found, partial, suffix, change, strip_metadata, notes, may_copy=True)
+            except _CopyDiffers:
+                yield from _write(source, found, partial, suffix, change, strip_metadata, notes, may_copy=False)
         except (av.error.InvalidDataError, av.error.EOFError) as error:
             raise LleError(f"cannot enhance {source}: it is damaged, cut short or not a video") from error
         except Exception as error:
@@ -54,20 +49,56 @@ def transcode(
             raise LleError(f"cannot enhance {source}: {reason(error)}") from error
 
 
+class _CopyDiffers(Exception):
+    """The muxer refused the copied frames, or a player would not show them as it shows the source."""
+
+
+def _write(
+    source: Path,
+    found: clip.Survey,
+    result: Path,
+    suffix: str,
+    change: FrameFunction | None,
+    strip: bool,
+    notes: list[str],
+    may_copy: bool,
+) -> Iterator[tuple[int, int]]:
+    with clip.open_file(source) as reader:
+        job = _Job(source, reader, found, suffix, change, strip)
+        job.choose_between_copying_and_encoding(may_copy)
+        try:
+            with clip.open_file(result, "w", job.muxer, job.muxer_options()) as writer:
+                yield from job.run(writer)
+            job.complete(result)
+            notes += job.notes_on(result)
+        except (av.error.ArgumentError, clip.Damaged):  # damage of the source's own shows again on encoding
+            if job.is_copy:
+                raise _CopyDiffers from None
+            raise
+
+
 class _Job:
     def __init__(
         self, path: Path, reader: Any, found: clip.Survey, suffix: str, change: FrameFunction | None, strip: bool
     ) -> None:
         self.path, self.reader, self.found, self.change, self.strip = path, reader, found, change, strip
         self.video, self.first = clip.main_track(reader), clip.first_frame(path, found)
-        self.muxer, self.notes, self.written = VIDEO_MUXERS[suffix], list(found.notes), 0
+        self.muxer, self.notes, self.written, self.is_copy = VIDEO_MUXERS[suffix], found.notes, 0, False
+        self.tags: list[dict[str, str]] = []
         sounds = {codec_of(stream) for stream in reader.streams.audio} - {None}
         # Blu-ray's form of MPEG-TS is the only one that holds LPCM, and it cannot hold AAC.
         is_blu_ray = suffix in BLU_RAY_SUFFIXES and sounds <= BLU_RAY_SOUND
         self.container = BLU_RAY if is_blu_ray else CONTAINERS[self.muxer]
-        obstacle = None if change else self._why_not_copied()
+        self.origin = Fraction(0)  # the source's time, in seconds, at which the result begins
+        if not self.container.has_times and reader.format.name != "avi":
+            self.origin = (self.first.pts or 0) * self.video.time_base
+        elif reader.format.name in clip.UNINDEXED:  # their clocks start anywhere
+            self.origin = Fraction(reader.start_time or 0, av.time_base)
+
+    def choose_between_copying_and_encoding(self, may_copy: bool) -> None:
+        obstacle = None if self.change else self._why_not_copied(may_copy)
         self.notes += [f"its frames were encoded anew, as {obstacle}"] * bool(obstacle)
-        self.is_copy = not (change or obstacle)
+        self.is_copy = not (self.change or obstacle)
 
     def muxer_options(self) -> dict[str, str]:
         options = {"mpegts_m2ts_mode": "1"} if self.container is BLU_RAY else {}
@@ -80,15 +111,17 @@ class _Job:
     def run(self, writer: Any) -> Iterator[tuple[int, int]]:
         frames, tracks = self._add_main_track(writer), self._add_other_tracks(writer)
         for index, track in {self.video.index: frames, **tracks}.items():
-            track.stream.metadata.update(self._kept_tags(self.reader.streams[index].metadata))
+            self.tags.append(tags.kept(self.reader.streams[index].metadata, self.strip))
+            track.stream.metadata.update(self.tags[-1])
             track.stream.disposition = self.reader.streams[index].disposition
-        writer.metadata.update(self._kept_tags(self.reader.metadata))
+        writer.metadata.update(tags.kept(self.reader.metadata, self.strip))
         if not self.strip:
             writer.set_chapters(self.reader.chapters())
         done, others = 0, [self.reader.streams[index] for index in tracks]
         for packet, decoded in clip.decoded(self.reader, self.video, others, self.found):
             index = packet.stream.index
-            writer.mux(frames.packets(packet, decoded) if index == self.video.index else tracks[index].packets(packet))
+            packets = frames.packets(packet, decoded) if index == self.video.index else tracks[index].packets(packet)
+            writer.mux([_earlier(each, self.origin) for each in packets])
             if decoded:
                 done += len(decoded)
                 yield done, self.found.frames
@@ -106,18 +139,20 @@ class _Job:
 
     def notes_on(self, result: Path) -> list[str]:
         """Muxers drop what they have no place for without a word, so the result is read back."""
-        if (count := clip.survey(result).shown) != self.written:
-            raise LleError(f"{self.container.label} would show {count} of its {self.written} frames; try .mkv")
+        count = clip.survey(result).shown
         with clip.open_file(result) as reader:
+            shapes = {float(clip.main_track(each).sample_aspect_ratio or 1) for each in (self.reader, reader)}
+            if self.is_copy and (count != self.written or max(shapes) > 1.01 * min(shapes)):
+                raise _CopyDiffers
+            if count != self.written:
+                raise LleError(f"{self.container.label} would show {count} of its {self.written} frames; try .mkv")
             own, kept = (clip.main_track(each).codec_context.coded_side_data for each in (self.reader, reader))
             if "spherical" in own and "spherical" not in kept:
                 raise LleError(f"{self.container.label} cannot hold its 360-degree projection; keep its suffix")
             lost = [name for kind, name in TRACK_DATA.items() if kind in own and kind not in kept]
             if not self.strip:
-                names = {name.lower() for part in (reader, *reader.streams) for name in part.metadata}
-                lost += [
-                    f"its tag {name}" for name in self._kept_tags(self.reader.metadata) if name.lower() not in names
-                ]
+                names = tags.missing(self.reader.metadata, self.tags, reader) + clip.unread_tags(self.path, self.reader)
+                lost += [f"its tag {name}" for name in names]
                 lost += ["its chapters"] * (len(reader.chapters()) < len(self.reader.chapters()))
         return [*self.notes, *left_out(*lost)]
 
@@ -128,10 +163,9 @@ class _Job:
         if not self.is_copy:
             frames = EncodedFrames(writer, self.video, self.first, self.change)
             self.notes += frames.notes
-            extras = [(kind.name, bytes(data)) for kind, data in self.first.side_data.items()]
-            if any(kind == "A53_CC" for kind, _ in extras):
+            if self.first.side_data.get("A53_CC") is not None:
                 self.notes += left_out("its closed captions")
-            if not self.strip and any(CAMCORDER_NOTES in content for _, content in extras):
+            if not self.strip and self.found.has_camera_notes:
                 self.notes += left_out("the camera's notes within its frames")
         else:
             frames = CopiedFrames(writer, self.video, self.found, self.strip)
@@ -139,7 +173,7 @@ class _Job:
             frames.stream.codec_context.codec_tag = "hvc1"  # the one that Apple's players take
         return frames
 
-    def _why_not_copied(self) -> str | None:
+    def _why_not_copied(self, may_copy: bool) -> str | None:
         codec, found, source = codec_of(self.video), self.found, self.reader.format.name
         if self.strip and codec not in NOTE_UNITS:
             return f"{codec} frames may hold metadata"
@@ -152,7 +186,7 @@ class _Job:
         fits = codec in self.container.codecs or (self.path.suffix.lower() == f".{self.muxer}" and self.muxer in source)
         is_timed = found.is_timed and source != "avi"
         keeps_alpha = not has_alpha(self.video, self.first) or self.muxer in ("matroska", "webm", "mov")
-        if not (fits and keeps_alpha and (is_timed or source == self.muxer)):
+        if not (may_copy and fits and keeps_alpha and (is_timed or source == self.muxer)):
             return f"{self.container.label} cannot hold them as they are"
         return None
 
@@ -176,14 +210,18 @@ class _Job:
 
     def _add_sound(self, writer: Any, stream: Any) -> CopiedSound | ConvertedSound:
         codec = stream.codec_context.codec
-        if codec.canonical_name in self.container.codecs:
+        loses_times = not self.container.has_times and self.reader.format.name != "avi"
+        if codec.canonical_name in self.container.codecs and not loses_times:
             with clip.open_file(self.path) as reader:
                 start = first_sound_time(reader, reader.streams[stream.index])
             return CopiedSound(writer, stream, self.container, start)
         encoder = (codec.lossless and self.container.lossless_encoder) or self.container.sound_encoder
-        sound = ConvertedSound(writer, stream, encoder)
-        change = f"from {codec.canonical_name} to {codec_of(sound.stream)}"
-        self.notes.append(f"its sound was converted {change}, which {self.container.label} can hold")
+        sound = ConvertedSound(writer, stream, encoder, self.origin if loses_times else None, self.notes)
+        if codec.canonical_name != codec_of(sound.stream):
+            change = f"from {codec.canonical_name} to {codec_of(sound.stream)}"
+            self.notes.append(f"its sound was converted {change}, which {self.container.label} can hold")
+        if loses_times and self.origin - (stream.start_time or 0) * stream.time_base > LEAST_GAP:
+            self.notes += left_out("its sound before the first frame")
         return sound
 
     def _is_written_anew(self, stream: Any) -> bool:
@@ -191,8 +229,8 @@ class _Job:
         is_chapters = stream.name == "bin_data" and bool(self.reader.chapters())
         return stream.type == "data" and (is_chapters or (not stream.name and "timecode" in stream.metadata))
 
-    def _kept_tags(self, tags: dict[str, str]) -> dict[str, str]:
-        if self.strip:
-            return {name: value for name, value in tags.items() if name.lower() in ("language", "alpha_mode")}
-        stale = (*STORAGE_TAGS, *STATISTICS_TAGS)
-        return {name: value for name, value in tags.items() if not name.lower().startswith(stale)}
+
+def _earlier(packet: Any, seconds: Fraction) -> Any:
+    ticks = round(seconds / packet.time_base)
+    packet.pts, packet.dts = (None if time is None else time - ticks for time in (packet.pts, packet.dts))
+    return packet
