@@ -93,11 +93,8 @@ class ConvertedSound:
 
     def _resampled(self, frame: Any) -> list[Any]:
         """A broadcast may go from stereo to surround midway."""
-        form, layout, rest = (
-            (frame.format.name, frame.layout.name, frame.sample_rate),
-            self.stream.codec_context.layout,
-            [],
-        )
+        form, layout = (frame.format.name, frame.layout.name, frame.sample_rate), self.stream.codec_context.layout
+        rest: list[Any] = []
         if form != self._source_form:
             rest = self._resampler.resample(None) if self._resampler else []
             self._resampler, self._source_form = av.AudioResampler("fltp", layout, self._rate), form
