@@ -1,11 +1,8 @@
-"""Zero-DCE and SCI as their authors run them, and the prototype: eager float32 PyTorch on the whole picture."""
+"""Zero-DCE and SCI as their authors run them: eager float32 PyTorch on the whole picture."""
 
-import runpy
 from collections.abc import Callable
-from pathlib import Path
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor
 
 from lle.methods.learned.sci import SCI
@@ -34,10 +31,3 @@ def zero_dce(device: torch.device, dtype: torch.dtype = torch.float32) -> Peer:
 def sci(device: torch.device) -> Peer:
     network = SCI().eval().to(device)
     return lambda image: (image / network.illumination(image)).clamp(0, 1)
-
-
-def prototype(folder: Path, device: torch.device) -> Peer:
-    code = runpy.run_path(str(folder / "networks.py"))
-    network = code["Generator"](code["SHAPES"]["compact"]).eval()
-    network.load_state_dict(load_file(folder / "compact.safetensors"))
-    return network.to(device, memory_format=torch.channels_last)

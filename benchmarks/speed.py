@@ -57,18 +57,6 @@ def against_peers(data: Path, scratch: Path) -> None:
     show(f"Seconds on {DEVICE}", ["Ours", "Peer", "Size", "Ours", "Peer, eager", "Ratio", "Peer, tuned", "Ratio"], rows)
 
 
-def against_prototype(data: Path, scratch: Path) -> None:
-    if not (data.parent / "prototype").is_dir():
-        print(f"No prototype beside {data}, so that comparison is left out.\n")
-        return
-    peer, enhance, rows = peers.prototype(data.parent / "prototype", DEVICE), Enhancer(), []
-    for size in ("600x400", "1080p", "24 MP"):
-        pixels = dark_picture(*SIZES[size])
-        own, theirs = race(partial(enhance, pixels), peer_on(peer, pixels))
-        rows.append([size, own, theirs, f"{theirs / own:.1f}x"])
-    show("Seconds against the prototype", ["Size", "compact", "Prototype", "Ratio"], rows)
-
-
 def scaling(data: Path, scratch: Path) -> None:
     enhance, rows = Enhancer(), []
     for megapixels in (1, 10, 100):
@@ -182,7 +170,7 @@ def comparison(data: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    usual = [against_peers, against_prototype, scaling, commands, memory, niqe, video, comparison]
+    usual = [against_peers, scaling, commands, memory, niqe, video, comparison]
     sections = {section.__name__: section for section in (*usual, methods)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=", ".join(sections))

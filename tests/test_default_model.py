@@ -1,4 +1,4 @@
-"""What a photographer expects of the default weights. weights/README.md lists the values, and the starter's."""
+"""What a photographer expects of the default weights. weights/README.md lists the values."""
 
 import numpy as np
 import pytest

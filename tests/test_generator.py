@@ -1,19 +1,15 @@
-import runpy
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import gap, output
+from helpers import gap
 from hypothesis import given
 from hypothesis import strategies as st
 from scenes import dark_photo
-from starter import starter_checkpoint
 from torch.utils.flop_counter import FlopCounterMode
 
-from lle import Enhancer
-from lle.checkpoints import save_checkpoint
 from lle.gan.attention import MBCMHSA
 from lle.gan.curve import curve_logits, develop
 from lle.gan.discriminator import Discriminator
@@ -25,23 +21,6 @@ from lle.thumbnail import thumbnail
 from lle.tiling import Geometry, render_tiled
 
 sides = st.integers(1, 300)
-
-
-@pytest.mark.parametrize(
-    ("name", "method"), [("compact", None), ("compact", "fast"), ("supervised", None), ("unsupervised", None)]
-)
-def test_equals_the_prototype(shared, tmp_path, name, method):
-    checkpoint = starter_checkpoint(shared / "prototype", name)
-    save_checkpoint(output(tmp_path / "weights"), checkpoint)
-    prototype = runpy.run_path(str(shared / "prototype/networks.py"))
-    reference = prototype["Generator"](prototype["SHAPES"][checkpoint.settings["shape"]]).eval()
-    reference.load_state_dict(checkpoint.tensors)
-    dark = dark_photo()[:208, :336]
-    with torch.no_grad():
-        expected = reference(torch.tensor(dark).permute(2, 0, 1)[None] / 255, curve_only=method == "fast")
-    assert (
-        gap(Enhancer(method, tmp_path / "weights", device="cpu")(dark), expected[0].permute(1, 2, 0).numpy() * 255) <= 1
-    )
 
 
 @given(sides, sides, st.sampled_from([np.uint8, np.uint16]))
@@ -111,7 +90,7 @@ def test_ablation_variants(variant, blocks, has_maps):
     assert bool(generator.analyse(torch.rand(1, 3, 128, 128))) == has_maps
 
 
-def test_the_default_has_no_more_multiply_adds_than_the_starter():
+def test_the_default_s_multiply_adds():
     method, dark = load_method("compact", None, "cpu")[1], dark_photo()
     assert not any(isinstance(module, MBCMHSA) for module in method.network.backbone.modules())
     with FlopCounterMode(display=False) as counter:

@@ -1,16 +1,56 @@
-"""What users stored with a release still opens. released/N holds a run of format version N, stopped at step 2 of 4."""
+"""What users stored with release 0.1 still opens, and means the same. released/make.py made it with that release."""
 
+import json
 import shutil
+import tarfile
+from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import ROOT
+from helpers import ROOT, gap, load
+
+from lle import Enhancer
+
+RUNS = ["paired", "unpaired", "paired-unstarted", "unpaired-unstarted", "unpaired-without-curve", "paper", "sci"]
 
 
-@pytest.mark.parametrize("version", [1])
-def test_a_stored_run_resumes(lle, here, version):
-    shutil.copytree(ROOT / f"tests/released/{version}", here, dirs_exist_ok=True)
-    before = pd.read_csv("run/log.csv")["generator"].tolist()
-    assert "from step 2 to 4" in lle("train", "--resume", "-o", "run", "--device", "cpu").out
-    assert pd.read_csv("run/log.csv")["generator"].tolist()[:2] == pytest.approx(before)
-    lle("enhance", "low", "-o", "out", "--weights", "run/weights.safetensors")
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    with tarfile.open(ROOT / "tests/released/0.1.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("name", "method"),
+    [
+        *((name, "compact") for name in ("metered", "plain", "none", "variant", "small")),
+        *((name, "fast") for name in ("metered", "plain")),
+    ],
+)
+def test_weights_give_the_same_pictures(stored, name, method):
+    enhance = Enhancer(method, stored / f"weights/{name}.safetensors", device="cpu")
+    assert gap(enhance(load(stored / "low/1.png")), load(stored / f"results/{name}-{method}.png")) <= 1
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_run_goes_on_as_it_would_have(lle, here, stored, name):
+    shutil.copytree(stored / "runs" / name, "run")
+    moved = ["--dark", stored / "low", "--bright", stored / "high", "--features", stored / "vgg.safetensors"]
+    lle("train", "--resume", "-o", "run", "--device", "cpu", *moved)
+    times = ["seconds", "data_seconds"]
+    expected = pd.DataFrame(json.loads((stored / f"runs/{name}.json").read_text())).drop(columns=times)
+    found = pd.read_csv("run/log.csv").drop(columns=times)
+    pd.testing.assert_frame_equal(found, expected, check_like=True, rtol=0.01, atol=1e-5)
+    assert Enhancer(weights="run/weights.safetensors")(load(stored / "low/1.png")).std() > 0
+
+
+def test_a_report_is_taken_up_again(lle, here, stored):
+    shutil.copytree(stored / "report", "report")
+    lle("compare", stored / "low/1.png", "--label", stored / "high/1.png", "-m", "gamma,he", "-o", "report")
+    for table in ("quality.csv", "matching.csv", "noise.csv"):
+        found, expected = (
+            pd.read_csv(Path(root, "report", table)).filter(regex="^(?!Seconds)") for root in (".", stored)
+        )
+        pd.testing.assert_frame_equal(found, expected, rtol=1e-4)
