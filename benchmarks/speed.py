@@ -18,13 +18,13 @@ from threadpoolctl import threadpool_limits
 from timing import lle, python, race, show
 
 from lle import Enhancer, Picture, score, write_picture
-from lle.checkpoints import Checkpoint, save_checkpoint
-from lle.devices import choose_device
-from lle.guard import Guard
+from lle.runtime.checkpoints import Checkpoint, save_checkpoint
+from lle.runtime.devices import choose_device
+from lle.base.guard import Guard
 from lle.methods.networks import network_class
 from lle.methods.table import METHODS
-from lle.pipeline.plan import plan_batch
-from lle.pixels import Pixels
+from lle.enhancing.plan import plan_batch
+from lle.base.pixels import Pixels
 
 SIZES = {"600x400": (600, 400), "1080p": (1920, 1080), "12 MP": (4000, 3000), "24 MP": (6000, 4000)}
 DEVICE = choose_device()
@@ -106,7 +106,7 @@ def memory(data: Path, scratch: Path) -> None:
 def niqe(data: Path, scratch: Path) -> None:
     import pyiqa
 
-    model, file = np.load(str(files("lle.metrics") / "niqe_model.npz")), str(scratch / "niqe.mat")
+    model, file = np.load(str(files("lle.evaluation.metrics") / "niqe_model.npz")), str(scratch / "niqe.mat")
     savemat(file, {"mu_prisparam": model["mean"], "cov_prisparam": model["covariance"]})
     peer, rows, threads = pyiqa.create_metric("niqe", device="cpu", pretrained_model_path=file), [], cv2.getNumThreads()
     cv2.setNumThreads(1)

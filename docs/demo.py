@@ -8,7 +8,7 @@ import numpy as np
 from skimage import data
 
 from lle import Picture, read_picture, write_picture
-from lle.pixels import linear_to_srgb, srgb_to_linear, to_depth, to_float
+from lle.base.pixels import linear_to_srgb, srgb_to_linear, to_depth, to_float
 
 STOPS = 6
 PHOTONS_AT_WHITE, READ_NOISE = 9000, 1.2  # electrons

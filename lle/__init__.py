@@ -6,15 +6,15 @@ Names load on first use, so that importing lle costs nothing.
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from lle.errors import LleError
+from lle.base.errors import LleError
 
 if TYPE_CHECKING:
-    from lle.matching import match
+    from lle.enhancing.enhancer import Enhancer
+    from lle.evaluation.matching import match
+    from lle.evaluation.metrics import score
     from lle.media.picture import Picture
     from lle.media.read import read_picture
     from lle.media.write import write_picture
-    from lle.metrics import score
-    from lle.pipeline.enhancer import Enhancer
     from lle.training.loop import train
     from lle.training.options import TrainingOptions
 
@@ -31,12 +31,12 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Enhancer": "pipeline.enhancer",
+    "Enhancer": "enhancing.enhancer",
     "Picture": "media.picture",
     "TrainingOptions": "training.options",
-    "match": "matching",
+    "match": "evaluation.matching",
     "read_picture": "media.read",
-    "score": "metrics",
+    "score": "evaluation.metrics",
     "train": "training.loop",
     "write_picture": "media.write",
 }

@@ -8,10 +8,10 @@ import warnings
 
 import typer
 
+from lle.base.errors import LleError, is_out_of_memory, reason
 from lle.commands import compare, enhance, export, match, methods, metrics, train
 from lle.commands.display import show_error
 from lle.commands.signals import on_stop_signals
-from lle.errors import LleError, is_out_of_memory, reason
 
 app = typer.Typer(
     help="Brighten dark photos, and benchmark the methods that do so.",

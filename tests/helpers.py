@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from lle.guard import Guard
+from lle.base.guard import Guard
 
 LLE = [sys.executable, "-m", "lle"]
 ROOT = Path(__file__).parents[1]

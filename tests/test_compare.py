@@ -10,7 +10,7 @@ import pytest
 from helpers import load, names_in, save
 from scipy import stats
 
-from lle.comparison.entries import choose_entries
+from lle.comparison.requests import choose_entries
 from lle.comparison.runner import Comparison
 from lle.comparison.summary import paired_interval
 from lle.methods.table import METHODS

@@ -16,7 +16,7 @@ from scenes import dark_photo
 
 from lle import Enhancer, LleError
 from lle.methods.table import METHODS
-from lle.pipeline.plan import plan_batch
+from lle.enhancing.plan import plan_batch
 
 DARK = dark_photo()[100:190, 200:320]
 

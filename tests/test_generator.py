@@ -10,15 +10,15 @@ from hypothesis import strategies as st
 from scenes import dark_photo
 from torch.utils.flop_counter import FlopCounterMode
 
-from lle.gan.attention import MBCMHSA
-from lle.gan.curve import curve_logits, develop
-from lle.gan.discriminator import Discriminator
-from lle.gan.generator import Generator
-from lle.gan.settings import SHAPES
+from lle.methods.lsgan.attention import MBCMHSA
+from lle.methods.lsgan.curve import curve_logits, develop
+from lle.methods.lsgan.discriminator import Discriminator
+from lle.methods.lsgan.generator import Generator
+from lle.methods.lsgan.settings import SHAPES
 from lle.methods import load_method
-from lle.network import cover
-from lle.thumbnail import thumbnail
-from lle.tiling import Geometry, render_tiled
+from lle.runtime.tensors import cover
+from lle.methods.lsgan.thumbnail import thumbnail
+from lle.runtime.tiling import Geometry, render_tiled
 
 sides = st.integers(1, 300)
 

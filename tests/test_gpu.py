@@ -14,18 +14,18 @@ from scenes import dark_photo
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from lle import Enhancer, train
-from lle.devices import choose_device
-from lle.inference import NetworkMethod
+from lle.runtime.devices import choose_device
+from lle.runtime.torch_runner import NetworkMethod
 from lle.methods import load_method
 from lle.methods.networks import network_class
 from lle.methods.table import METHODS
-from lle.pixels import to_depth
-from lle.replay import PLAIN_CALLS
-from lle.training.feeding import in_processes
+from lle.base.pixels import to_depth
+from lle.runtime.replay import PLAIN_CALLS
+from lle.training.data.feeding import in_processes
 from lle.training.job import new_job
 from lle.training.plan import Batch
-from lle.training.sampling import Sampler
-from lle.training.trainer import StageTrainer
+from lle.training.data.sampling import Sampler
+from lle.training.stage import StageTrainer
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 NETWORKS = [name for name, info in METHODS.items() if info.kind != "classical"]

@@ -176,7 +176,7 @@ def test_what_is_made_from_a_private_photo_is_private(lle, photos):
 
 
 def test_the_next_run_removes_what_a_killed_one_left_but_not_what_a_live_one_writes(photos):
-    script = "import sys; from pathlib import Path; from lle.guard import Guard\n"
+    script = "import sys; from pathlib import Path; from lle.base.guard import Guard\n"
     script += "with Guard().file(Path('out/x'), True).writing(): print(flush=True); sys.stdin.read()"
     with output("out/live").writing() as live:
         with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as killed:

@@ -9,7 +9,7 @@ from scenes import dark_photo
 from test_default_model import results_on
 
 from lle import Enhancer, score
-from lle.checkpoints import Checkpoint, save_checkpoint
+from lle.runtime.checkpoints import Checkpoint, save_checkpoint
 from lle.methods import load_method
 from lle.methods.classical import base
 from lle.methods.learned.enlightengan import _doubled

@@ -18,7 +18,7 @@ from skimage import data
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 from lle import LleError, match, score
-from lle.metrics.filters import to_grey
+from lle.evaluation.metrics.filters import to_grey
 
 GOLDEN = SHARED / "metrics/golden.csv"
 INFORMATION = ("niqe_unmodified", "niqe_pyiqa", "niqe_matlab_published")

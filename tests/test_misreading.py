@@ -19,8 +19,8 @@ from PIL import ExifTags, Image, ImageCms, IptcImagePlugin, PngImagePlugin
 from scenes import dark_photo
 
 from lle import Enhancer, LleError, read_picture
-from lle.pixels import srgb_to_linear
-from lle.training.data import Store
+from lle.base.pixels import srgb_to_linear
+from lle.training.data.dataset import Store
 
 Tag = ExifTags.Base
 DARK = np.ascontiguousarray(dark_photo()[100:164, 200:296])

@@ -17,7 +17,7 @@ from lle import Enhancer, LleError, Picture, read_picture, write_picture
 from lle.media.formats import STILL_SUFFIXES
 from lle.media.picture import Metadata
 from lle.media.profiles import profile_of_code_points
-from lle.pixels import srgb_to_linear
+from lle.base.pixels import srgb_to_linear
 
 Tag = ExifTags.Base
 DARK = dark_photo()[100:164, 200:296]

@@ -18,8 +18,8 @@ from scenes import dark_photo
 
 import lle as api
 from lle import Enhancer, LleError, Picture, TrainingOptions
-from lle.checkpoints import load_checkpoint
-from lle.gan.generator import Generator
+from lle.runtime.checkpoints import load_checkpoint
+from lle.methods.lsgan.generator import Generator
 from lle.methods.table import METHODS
 from lle.training.run import RunFolder
 

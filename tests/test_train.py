@@ -18,13 +18,13 @@ from safetensors.torch import load_file
 from skimage import data
 
 from lle import Enhancer, TrainingOptions, score, train
-from lle.checkpoints import load_checkpoint
-from lle.gan.discriminator import Discriminator
+from lle.runtime.checkpoints import load_checkpoint
+from lle.methods.lsgan.discriminator import Discriminator
 from lle.methods.table import METHODS
 from lle.training import features, losses
-from lle.training.darken import darken
-from lle.training.data import Store, prepare_data
-from lle.training.objectives.lsgan import GanLoss
+from lle.training.data.darken import darken
+from lle.training.data.dataset import Store, prepare_data
+from lle.training.recipes.lsgan_losses import GanLoss
 from lle.training.recipes import choose_recipe, recipe_from_data, recipe_to_data
 
 LEARNED = [name for name, info in METHODS.items() if info.kind == "learned"]
@@ -143,7 +143,7 @@ def test_ctrl_c_saves_and_says_how_to_resume(refused, folders, quick):
 
 
 def test_a_loss_that_is_not_finite_keeps_the_last_good_state(refused, folders, quick, monkeypatch):
-    monkeypatch.setattr("lle.training.objectives.lsgan.ssim", lambda output, _: output.mean() * torch.nan)
+    monkeypatch.setattr("lle.training.recipes.lsgan_losses.ssim", lambda output, _: output.mean() * torch.nan)
     assert "not finite at step 3" in refused("train", *folders, *quick, "--steps", "9")
     state = torch.load("run/checkpoint.pt", weights_only=True)
     assert state["step"] == 2 and all(tensor.isfinite().all() for tensor in state["parts"].values())

@@ -41,25 +41,25 @@ def compare(
     device: Device = "auto",
 ) -> None:
     """Run every method on the same pictures, and write the paper's tables and figures."""
-    from lle.comparison.entries import choose_entries
     from lle.comparison.report import write_report
+    from lle.comparison.requests import choose_requests
     from lle.comparison.runner import Comparison, parse_size
 
-    entries = choose_entries(method or (), weights or (), results or ())
-    comparison = Comparison(dark, label, output, entries, metric or (), parse_size(resize) if resize else None, device)
+    requests = choose_requests(method or (), weights or (), results or ())
+    comparison = Comparison(dark, label, output, requests, metric or (), parse_size(resize) if resize else None, device)
     note_unread_pictures(comparison.unread)
     with progress_bar() as bar:
-        task = bar.add_task("", total=len(comparison.entries) * len(comparison.subjects))
-        for entry, done in comparison.run():
-            bar.update(task, description=printable(entry.label), advance=done)
+        task = bar.add_task("", total=len(comparison.requests) * len(comparison.subjects))
+        for request, done in comparison.run():
+            bar.update(task, description=printable(request.label), advance=done)
         bar.update(task, description="Drawing")
         quality = write_report(comparison)[0]
     show_table(quality.headings(), quality.text_rows())
     show(quality.legend(), style="dim")
-    for entry in comparison.entries:
-        if entry.problem:
-            (show_error if entry.failed else show_note)(f"{entry.label}: {entry.cause}")
+    failures = {request.label: outcome.failure for request, outcome in comparison.outcomes.items() if outcome.failure}
+    for name, failure in failures.items():
+        (show_error if failure.is_error else show_note)(f"{name}: {failure.cause}")
     reused = f", with {counted(comparison.reused, 'earlier result')}" if comparison.reused else ""
     show(f"Compared on {counted(len(comparison.subjects), 'picture')}{reused}; open {output / 'index.html'}")
-    if any(entry.failed for entry in comparison.entries):
+    if any(failure.is_error for failure in failures.values()):
         raise typer.Exit(1)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.console import Console
 
-from lle.errors import some_of
-from lle.guard import STDOUT
-from lle.outputs import Output, Stream
+from lle.base.errors import some_of
+from lle.base.guard import STDOUT
+from lle.base.outputs import Output, Stream
 
 if TYPE_CHECKING:
     from rich.progress import Progress

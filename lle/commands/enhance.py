@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
+from lle.base.errors import some_of
+from lle.base.parallel import ranks
 from lle.commands.display import Device, counted, printable, progress_bar, show, show_error, show_note
-from lle.errors import some_of
-from lle.parallel import ranks
 
 
 def enhance(
@@ -32,9 +32,9 @@ def enhance(
     device: Device = "auto",
 ) -> None:
     """Brighten dark photos and videos."""
-    from lle.pipeline.batch import Finished, run_batch
-    from lle.pipeline.enhancer import Enhancer
-    from lle.pipeline.plan import plan_batch
+    from lle.enhancing.batch import Finished, run_batch
+    from lle.enhancing.enhancer import Enhancer
+    from lle.enhancing.plan import plan_batch
 
     plan = plan_batch(sources, output, file_format, overwrite, skip_existing, weights)
     enhancer = Enhancer(method, weights, strength, device)

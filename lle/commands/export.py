@@ -18,7 +18,7 @@ def export(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write our generator as an ONNX model that takes any picture size."""
-    from lle.export import export_onnx
+    from lle.enhancing.export import export_onnx
 
     export_onnx(output, method, weights, strength, overwrite)
     show(f'Wrote {output}: "image" in and "enhanced" out, both 1 x 3 x height x width, RGB float32 in 0..1')

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from lle.base.errors import some_of
 from lle.commands.display import note_unread_pictures, progress_bar, show, show_note, show_table, takes_stdout
-from lle.errors import some_of
 
 
 def match(
@@ -16,9 +16,10 @@ def match(
     plot: Annotated[Path | None, typer.Option(help="Draw the matches: to a picture file, or into a folder.")] = None,
 ) -> None:
     """Count SIFT feature points, their matches in the label, and the matches that fit one homography."""
-    from lle.matching import COLUMNS, MOST_PIXELS
-    from lle.scoring import defined_mean, drawing_outputs, find_subjects, match_files, table_outputs
-    from lle.tables import write_csv
+    from lle.base.tables import write_csv
+    from lle.evaluation.matching import COLUMNS, MOST_PIXELS
+    from lle.evaluation.outputs import drawing_outputs, table_outputs
+    from lle.evaluation.scoring import defined_mean, find_subjects, match_files
 
     subjects, unread = find_subjects(enhanced, label=label, leave_out=[plot] if plot else [])
     (table,) = table_outputs(subjects, (), csv)
@@ -27,7 +28,7 @@ def match(
     with progress_bar() as bar:
         results = list(bar.track(match_files(subjects, drawings), len(subjects), description="Matching"))
     if table:
-        write_csv(table, [{"image": result.subject.name, **result.counts} for result in results])
+        write_csv(table, [{"image": subject.name, **result.counts} for subject, result in zip(subjects, results)])
 
     def cells(name: str, counts: dict[str, float], digits: int) -> list[str]:
         return [name, *(f"{v:.1%}" if column == "match_rate" else f"{v:.{digits}f}" for column, v in counts.items())]
@@ -36,11 +37,11 @@ def match(
     aside = takes_stdout(table)
     show_table(
         ["Image", "Feature Points", "Match Points", "Match Rate", "Inliers"],
-        (cells(result.subject.name, result.counts, 0) for result in results),
+        (cells(subject.name, result.counts, 0) for subject, result in zip(subjects, results)),
         cells(f"Mean of {len(results)}", means, 1) if len(results) > 1 else (),
         stderr=aside,
     )
-    if scaled := [result.subject.name for result in results if result.downscaled]:
+    if scaled := [subject.name for subject, result in zip(subjects, results) if result.downscaled]:
         show_note(f"downscaled to {MOST_PIXELS / 1e6:g} megapixels before matching: {some_of(scaled)}")
     if plot:
         show(f"Drew the matches to {plot}: green ones fit the homography, red ones do not", stderr=aside)

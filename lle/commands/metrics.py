@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from lle.base.errors import some_of
 from lle.commands.display import (
     MetricNames,
     counted,
@@ -18,7 +19,6 @@ from lle.commands.display import (
     show_table,
     takes_stdout,
 )
-from lle.errors import some_of
 
 
 def metrics(
@@ -35,9 +35,10 @@ def metrics(
     json: Annotated[Path | None, typer.Option(help="Write the rows, means and definitions.")] = None,
 ) -> None:
     """Score pictures: NIQE, CEIQ, entropy, SD and noise; LOE with --ref; PSNR and SSIM with --label."""
-    from lle.metrics import choose_metrics
-    from lle.scoring import defined_mean, find_subjects, score_files, table_outputs
-    from lle.tables import write_csv, write_json
+    from lle.base.tables import write_csv, write_json
+    from lle.evaluation.metrics import choose_metrics
+    from lle.evaluation.outputs import table_outputs
+    from lle.evaluation.scoring import defined_mean, find_subjects, score_files
 
     subjects, unread = find_subjects(path, ref, label)
     chosen = choose_metrics(metric or (), ref is not None, label is not None)

@@ -59,7 +59,7 @@ def train(
     bottleneck_attention: Annotated[bool | None, _generator("An MBCMHSA in the U-Net.")] = None,
 ) -> None:
     """Train on plain folders, with or without pairs."""
-    from lle.parallel import ranks
+    from lle.base.parallel import ranks
     from lle.training import loop
     from lle.training.options import TrainingOptions
     from lle.training.run import WEIGHTS
@@ -91,6 +91,8 @@ def train(
     last = first = next(run)
     with on_stop_signals(lambda *_: stop.set()), progress_bar(disable=not leads) as bar:
         if leads:
+            for note in first.notes:
+                show_note(note)
             counts = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in first.data.items() if count)
             where = f"{ranks()[1]} processes of torchrun" if ranks()[1] > 1 else first.device
             show(f"Training on {where} from step {first.step} to {first.steps}: {counts}")

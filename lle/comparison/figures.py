@@ -10,9 +10,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw, ImageFont
 
+from lle.base.outputs import Output
+from lle.base.pixels import Pixels, resized
 from lle.comparison.summary import Table
-from lle.outputs import Output
-from lle.pixels import Pixels, resized
 
 PANEL_WIDTH, CAPTION_HEIGHT, GAP = 480, 26, 6
 ZOOM_SHARE, INSET_SHARE = 0.14, 0.5  # of the picture's shorter side
@@ -75,7 +75,7 @@ def plot_quality_against_time(table: Table, output: Output) -> bool:
     axes = figure.subplots()
     for row in rows:
         point = row.cells[-1].value, row.cells[index].value
-        axes.scatter(*point, color="C3" if row.name.startswith("Ours") else "C0")
+        axes.scatter(*point, color="C3" if row.request.is_ours else "C0")
         name = _drawable(row.marked_name)
         axes.annotate(name, point, xytext=(5, 3), textcoords="offset points", fontsize=8, parse_math=False)
     axes.set(xscale="log", xlabel="Seconds a picture", ylabel=table.headings()[index + 1])

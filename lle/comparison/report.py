@@ -7,21 +7,21 @@ from importlib.resources import files
 from string import Template
 from urllib.parse import quote
 
+from lle.base.files import checksum
+from lle.base.pixels import Pixels
+from lle.base.tables import write_csv, write_json
 from lle.comparison import figures, markup
-from lle.comparison.entries import INPUT, LABEL, Entry
+from lle.comparison.requests import INPUT, LABEL, Request
 from lle.comparison.runner import Comparison
 from lle.comparison.store import picture_name, versions
 from lle.comparison.summary import Table, summarise
-from lle.files import checksum
-from lle.matching import DEFINITION, MOST_PIXELS, draw, match
+from lle.evaluation.matching import DEFINITION, MOST_PIXELS, draw, match
+from lle.evaluation.metrics import METRICS
+from lle.evaluation.scoring import Subject
 from lle.media.picture import Picture
 from lle.media.read import read_picture
 from lle.media.write import save_picture
 from lle.methods.table import DEFAULT_METHOD
-from lle.metrics import METRICS
-from lle.pixels import Pixels
-from lle.scoring import Subject
-from lle.tables import write_csv, write_json
 
 MOST_FIGURES = 4  # of each kind; the slider shows every picture
 REPLACED = (
@@ -39,13 +39,13 @@ def write_report(comparison: Comparison) -> list[Table]:
         for path in folder.place.glob(pattern):
             path.unlink()
     for table in tables:
-        write_csv(folder.file(f"{table.stem}.csv"), _csv_rows(table))
+        write_csv(folder.file(f"{table.stem}.csv"), _csv_rows(comparison, table))
     if differences := [row for table in tables for row in table.differences]:
         write_csv(folder.file("differences.csv"), differences)
     per_image = [
-        {"method": label, "image": subject.name, **result["scores"], "seconds": result["seconds"]}
-        for label, results in comparison.results.items()
-        for subject, result in zip(comparison.subjects, results)
+        {"method": request.label, "image": subject.name, **result.scores, "seconds": result.seconds}
+        for request, outcome in comparison.outcomes.items()
+        for subject, result in zip(comparison.subjects, outcome.results)
     ]
     columns = list(sorted(per_image, key=len)[-1])
     write_csv(folder.file("per_image.csv"), [dict.fromkeys(columns) | row for row in per_image])
@@ -56,29 +56,34 @@ def write_report(comparison: Comparison) -> list[Table]:
     return tables
 
 
-def _csv_rows(table: Table) -> list[dict[str, object]]:
+def _csv_rows(comparison: Comparison, table: Table) -> list[dict[str, object]]:
     return [
         {table.corner: row.name}
         | {column.title: cell.value for column, cell in zip(table.columns, row.cells)}
-        | ({"Note": row.entry.problem or row.entry.note} if table.stem == "quality" else {})
+        | ({"Note": _problem(comparison, row.request) or row.request.note} if table.stem == "quality" else {})
         for row in table.rows
     ]
+
+
+def _problem(comparison: Comparison, request: Request) -> str | None:
+    failure = comparison.outcomes[request].failure
+    return failure.shareable_cause if failure else None
 
 
 def _notes(comparison: Comparison) -> list[str]:
     count = len(comparison.subjects)
     size = ", resized to {}x{}".format(*comparison.resize) if comparison.resize else ""
     notes = [f"{f'Means over {count} pictures' if count > 1 else 'One picture'}{size}. Bold is the best method."]
-    for entry in comparison.entries:
-        if entry.problem:
-            notes.append(f"{entry.label} has no numbers: {entry.problem}.")
-        elif entry.note.startswith("weights"):
-            notes.append(f"{entry.label}: {entry.note}.")
-        gaps = Counter(item for r in comparison.results.get(entry.label, ()) for item in r["undefined"].items())
+    for request, outcome in comparison.outcomes.items():
+        if outcome.failure:
+            notes.append(f"{request.label} has no numbers: {outcome.failure.shareable_cause}.")
+        elif request.method and request.weights:
+            notes.append(f"{request.label}: {request.note}.")
+        gaps = Counter(item for r in outcome.results for item in r.undefined.items())
         notes += [
-            f"{entry.label}: {name} leaves out {n} of {count} pictures ({why})." for (name, why), n in gaps.items()
+            f"{request.label}: {name} leaves out {n} of {count} pictures ({why})." for (name, why), n in gaps.items()
         ]
-    if any(result.get("downscaled") for result in comparison.results[INPUT]):
+    if any(result.downscaled for result in comparison.outcomes[Request(INPUT)].results):
         notes.append(f"Pictures over {MOST_PIXELS / 1e6:g} megapixels were downscaled to that for matching.")
     return notes
 
@@ -91,14 +96,14 @@ def _definitions(comparison: Comparison) -> dict[str, str]:
 
 def _record(comparison: Comparison) -> dict[str, object]:
     rows = {
-        entry.label: {
-            "pictures": f"pictures/{entry.folder}",
-            "weights_sha256": checksum(entry.weights) if entry.weights and entry.weights.is_file() else None,
-            "device": comparison.devices.get(entry.label),
-            "note": entry.note,
-            "problem": entry.problem,
+        request.label: {
+            "pictures": f"pictures/{request.folder}",
+            "weights_sha256": checksum(path) if (path := request.weights_in_use) and path.is_file() else None,
+            "device": comparison.outcomes[request].device,
+            "note": request.note,
+            "problem": _problem(comparison, request),
         }
-        for entry in comparison.entries
+        for request in comparison.requests
     }
     settings = {"pictures": len(comparison.subjects), "resize": comparison.resize}
     return settings | {"versions": versions(), "definitions": _definitions(comparison), "rows": rows}
@@ -118,18 +123,18 @@ def _draw_figures(comparison: Comparison, quality: Table) -> dict[str, str]:
 
 
 def _sheets(comparison: Comparison, subject: Subject) -> dict[str, Pixels]:
-    def picture(entry: Entry) -> Pixels:
-        return read_picture(comparison.folder.picture(entry.folder, subject.name).place).rgb8()
+    def picture(request: Request) -> Pixels:
+        return read_picture(comparison.folder.picture(request.folder, subject.name).place).rgb8()
 
-    entries = [entry for entry in comparison.entries if not entry.problem]
-    reference = picture(Entry(LABEL if comparison.has_labels else INPUT))
+    requests = comparison.finished
+    reference = picture(Request(LABEL if comparison.has_labels else INPUT))
     square = figures.busiest_square(reference)
-    sheets = {"grid": figures.grid(((e.label, figures.zoomed_panel(picture(e), square)) for e in entries), 4)}
+    sheets = {"grid": figures.grid(((e.label, figures.zoomed_panel(picture(e), square)) for e in requests), 4)}
     if comparison.has_labels:
-        matches = ((entry, match(picture(entry), reference)) for entry in entries)
+        matches = ((request, match(picture(request), reference)) for request in requests)
         drawings = (
-            (f"{entry.label}/{LABEL}: {m.match_points} of {m.feature_points}", figures.panel(draw(m), 720))
-            for entry, m in matches
+            (f"{request.label}/{LABEL}: {m.match_points} of {m.feature_points}", figures.panel(draw(m), 720))
+            for request, m in matches
         )
         sheets["matches"] = figures.grid(drawings, 3)
     return sheets
@@ -142,11 +147,11 @@ def _page(comparison: Comparison, tables: list[Table], notes: list[str], caption
     def items(texts: list[str]) -> str:
         return "".join(f"<li>{escape(text)}</li>" for text in texts)
 
-    shown = sorted((entry for entry in comparison.entries if not entry.problem), key=lambda entry: entry.is_baseline)
+    shown = sorted(comparison.finished, key=lambda request: request.is_baseline)
     return Template(files("lle.comparison").joinpath("page.html").read_text("utf-8")).substitute(
         notes=items(notes),
         pictures="".join(option(picture_name(subject.name), subject.name) for subject in comparison.subjects),
-        methods="".join(option(entry.folder, entry.label, entry.method == DEFAULT_METHOD) for entry in shown),
+        methods="".join(option(request.folder, request.label, request.method == DEFAULT_METHOD) for request in shown),
         tables="".join(map(markup.html_table, tables)),
         figures="".join(
             f"<figure><a href='{name}'><img src='{name}' alt=''></a><figcaption>{escape(text)}</figcaption></figure>\n"

@@ -11,22 +11,22 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from lle.checks import check_device_name
-from lle.comparison.entries import INPUT, LABEL, Entry
-from lle.comparison.store import Record, ReportFolder, versions
-from lle.errors import LleError, reason, some_of
-from lle.files import checksum, resolved
-from lle.matching import match
+from lle.base.checks import check_device_name
+from lle.base.errors import LleError, reason, some_of
+from lle.base.files import checksum, resolved
+from lle.base.pixels import check_size
+from lle.comparison.outcomes import Failure, Outcome, Result
+from lle.comparison.requests import INPUT, LABEL, Request
+from lle.comparison.store import ReportFolder, versions
+from lle.enhancing.enhancer import Enhancer
+from lle.evaluation.metrics import METRICS, choose_metrics
+from lle.evaluation.scoring import Matches, Subject, find_subjects, match_pictures, read_alike, score_picture
 from lle.media.colour import profile_of
 from lle.media.folders import stem_key
 from lle.media.picture import Metadata, Picture
 from lle.media.read import read_picture
 from lle.media.write import save_picture
 from lle.methods.table import METHODS
-from lle.metrics import METRICS, choose_metrics, measure
-from lle.pipeline.enhancer import Enhancer
-from lle.pixels import check_size
-from lle.scoring import Subject, check_same_size, find_subjects
 
 Size = tuple[int, int]
 
@@ -49,94 +49,89 @@ class Comparison:
         dark: Path,
         label: Path | None,
         output: Path,
-        entries: Sequence[Entry],
+        requests: Sequence[Request],
         metrics: Sequence[str] = (),
         resize: Size | None = None,
         device: str = "auto",
     ) -> None:
         check_device_name(device)
-        others = [entry.results for entry in entries if entry.results]
+        others = [request.results for request in requests if request.results]
         self.dark, self.leave_out = dark, [output, *others, *([label] if label else [])]
         self.subjects, self.unread = find_subjects(dark, label=label, leave_out=self.leave_out)
         _check_stems(self.subjects)
         self._given = [dark, label, output]
         self.has_labels = label is not None
-        self.entries = [Entry(INPUT), *([Entry(LABEL)] if label else []), *entries]
+        self.requests = [Request(INPUT), *([Request(LABEL)] if label else []), *requests]
         self.metrics = choose_metrics(metrics, has_ref=True, has_label=self.has_labels)
         self.resize, self.device = resize, device
         self._sources = {s.name: [checksum(path) for path in s.paths] for s in self.subjects}
         self.folder = ReportFolder.claim(output, [*others, *(path for s in self.subjects for path in s.paths)])
-        self.results: dict[str, list[Record]] = {}  # by label, in the order of the subjects
-        self.devices: dict[str, str] = {}
+        self.outcomes: dict[Request, Outcome] = {}
         self.reused = 0
 
-    def run(self) -> Iterator[tuple[Entry, int]]:
-        """Yield each entry with how many more pictures it is through. Only a bad input or label stops the run."""
-        for entry in self.entries:
-            results: list[Record] = []
-            try:
-                for result in self._results_of(entry):
-                    results.append(result)
-                    yield entry, 1
-                self.results[entry.label] = results
-                self.folder.forget_others(entry.folder, [subject.name for subject in self.subjects])
-            except Exception as error:  # whatever breaks one method, the others go on
-                if entry.is_baseline:
-                    raise
-                lacks_weights = entry.method and not entry.weights and not METHODS[entry.method].is_ready
-                entry.cause, entry.failed = reason(error), entry.asked_for or not lacks_weights
-                entry.problem = _without_folders(entry.cause, [*self._given, entry.weights, entry.results])
-                yield entry, len(self.subjects) - len(results)
+    @property
+    def finished(self) -> list[Request]:
+        return [request for request, outcome in self.outcomes.items() if not outcome.failure]
 
-    def _results_of(self, entry: Entry) -> Iterator[Record]:
-        enhancer = Enhancer(entry.method, entry.weights, device=self.device) if entry.runs else None
+    def run(self) -> Iterator[tuple[Request, int]]:
+        """Yield each request with how many more pictures it is through. Only a bad input or label stops the run."""
+        for request in self.requests:
+            results: list[Result] = []
+            try:
+                enhancer = Enhancer(request.method, request.weights, device=self.device) if request.runs else None
+                for result in self._results_of(request, enhancer):
+                    results.append(result)
+                    yield request, 1
+                self.outcomes[request] = Outcome(tuple(results), enhancer.device if enhancer else None)
+                self.folder.forget_others(request.folder, [subject.name for subject in self.subjects])
+            except Exception as error:  # whatever breaks one method, the others go on
+                if request.is_baseline:
+                    raise
+                is_ready = not request.method or METHODS[request.method].is_ready
+                shareable = _without_folders(reason(error), [*self._given, request.weights_in_use, request.results])
+                self.outcomes[request] = Outcome(
+                    failure=Failure(reason(error), shareable, request.asked_for or is_ready)
+                )
+                yield request, len(self.subjects) - len(results)
+
+    def _results_of(self, request: Request, enhancer: Enhancer | None) -> Iterator[Result]:
         settings = {
-            "method": entry.method,
-            "weights": entry.weights and checksum(entry.weights),
+            "method": request.method,
+            "weights": request.weights_in_use and checksum(request.weights_in_use),
             "device": enhancer and enhancer.device,
             "resize": self.resize and list(self.resize),
             "metrics": [metric.name for metric in self.metrics],
             "versions": versions(),
         }
-        subjects = self.subjects
-        if entry.results:  # each subject's `ref` is then the picture made elsewhere
-            outside, _ = find_subjects(self.dark, entry.results, leave_out=self.leave_out)
-            subjects = [replace(own, ref=found.ref) for own, found in zip(subjects, outside, strict=True)]
-        if enhancer:
-            self.devices[entry.label] = enhancer.device
-            # The first call pays for set-up, which is not the method's speed.
+        made_elsewhere: list[Path | None] = [None] * len(self.subjects)
+        if request.results:
+            made_elsewhere = [
+                each.ref for each in find_subjects(self.dark, request.results, leave_out=self.leave_out)[0]
+            ]
+        if enhancer:  # the first call pays for set-up, which is not the method's speed
             enhancer(np.random.default_rng(0).integers(0, 40, (64, 64, 3), np.uint8))
-        for subject in subjects:
-            made = subject.ref
+        for subject, made in zip(self.subjects, made_elsewhere, strict=True):
             key = settings | {"sources": self._sources[subject.name], "made": made and checksum(made)}
-            result = self.folder.recall(entry.folder, subject.name, key)
+            result = self.folder.recall(request.folder, subject.name, key)
             self.reused += result is not None
             if result is None:
-                result = self._make(entry, subject, enhancer, made)
-                self.folder.remember(entry.folder, subject.name, key, result)
+                result = self._make(request, subject, enhancer, made)
+                self.folder.remember(request.folder, subject.name, key, result)
             yield result
 
-    def _make(self, entry: Entry, subject: Subject, enhancer: Enhancer | None, made: Path | None) -> Record:
-        paths = {"dark": subject.path, "label": subject.label, "made": made}
-        pictures = {role: self._read(path) for role, path in paths.items() if path}
-        dark = pictures["dark"]
-        for role, picture in pictures.items():
-            check_same_size(subject.path, dark.colour, paths[role], picture.colour)
+    def _make(self, request: Request, subject: Subject, enhancer: Enhancer | None, made: Path | None) -> Result:
+        dark, (label, given) = read_alike(subject.path, subject.label, made, read=self._read)
         started = time.perf_counter()
-        own = pictures["made" if made else "label" if entry.label == LABEL else "dark"]
-        output = enhancer.enhance_picture(dark) if enhancer else own
+        output = enhancer.enhance_picture(dark) if enhancer else given or (request.label == LABEL and label) or dark
         seconds = time.perf_counter() - started if enhancer else None
-        rgb, label = output.rgb8(), pictures["label"].rgb8() if self.has_labels else None
         kept = Metadata(icc=None if output.is_grey else profile_of(output))  # a report is shared: no GPS
-        save_picture(self.folder.picture(entry.folder, subject.name), Picture(rgb, metadata=kept))
-        itself = {INPUT: "ref", LABEL: "label"}.get(entry.label, "")
+        output = Picture(output.rgb8(), metadata=kept)
+        save_picture(self.folder.picture(request.folder, subject.name), output)
+        itself = {INPUT: "ref", LABEL: "label"}.get(request.label, "")
         metrics = [metric for metric in dict.fromkeys([*self.metrics, METRICS["noise"]]) if metric.partner != itself]
-        scores = measure(metrics, rgb, dark.rgb8(), label)
-        result: Record = {"scores": scores.values, "undefined": scores.reasons, "seconds": seconds}
-        if label is not None:
-            matched = match(rgb, label)
-            result |= {"scores": scores.values | matched.row(), "downscaled": matched.first.scale < 1}
-        return result
+        scores = score_picture(metrics, output, dark, label)
+        matches = match_pictures(output, label) if label else Matches({}, downscaled=False)
+        return Result(scores.values | matches.counts, scores.reasons, seconds, matches.downscaled)
 
     def _read(self, path: Path) -> Picture:
         picture = read_picture(path)

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import lle
-from lle.errors import LleError, explained
-from lle.files import checksum
-from lle.guard import Guard
-from lle.outputs import Output, OutputFolder
+from lle.base.errors import LleError, explained
+from lle.base.files import checksum
+from lle.base.guard import Guard
+from lle.base.outputs import Output, OutputFolder
+from lle.base.stored import from_data, to_data
+from lle.comparison.outcomes import Result
 
 Record = dict[str, Any]
 
@@ -55,17 +57,17 @@ class ReportFolder:
     def picture(self, row: str, name: str) -> Output:
         return self.folder.file(f"pictures/{row}/{picture_name(name)}")
 
-    def recall(self, row: str, name: str, key: Record) -> Record | None:
+    def recall(self, row: str, name: str, key: Record) -> Result | None:
         """The earlier result, if it was made from exactly these inputs and its picture is untouched."""
         try:
             stored = json.loads(self._record(row, name).place.read_bytes())
             intact = stored["key"] == key and stored["picture"] == checksum(self.picture(row, name).place)
-        except (LleError, OSError, ValueError, KeyError, TypeError):
+            return from_data(Result, stored["result"]) if intact else None
+        except (LleError, OSError, ValueError, KeyError, TypeError, AttributeError):
             return None
-        return stored["result"] if intact else None
 
-    def remember(self, row: str, name: str, key: Record, result: Record) -> None:
-        stored = {"key": key, "picture": checksum(self.picture(row, name).place), "result": result}
+    def remember(self, row: str, name: str, key: Record, result: Result) -> None:
+        stored = {"key": key, "picture": checksum(self.picture(row, name).place), "result": to_data(result)}
         self._record(row, name).write(json.dumps(stored))
 
     def forget_others(self, row: str, names: list[str]) -> None:

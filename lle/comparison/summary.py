@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from lle.comparison.entries import LABEL, RETRAINED, Entry
+from lle.comparison.requests import LABEL, Request
 from lle.comparison.runner import Comparison
-from lle.scoring import defined_mean
+from lle.evaluation.scoring import defined_mean
 
 CONFIDENCE = 0.95
 TIE, RETRAINED_MARK = "†", "*"
@@ -34,12 +34,12 @@ class Cell:
 @dataclass(frozen=True)
 class Row:
     name: str
-    entry: Entry
+    request: Request
     cells: list[Cell]
 
     @property
     def marked_name(self) -> str:
-        return self.name + (RETRAINED_MARK if self.entry.note == RETRAINED else "")
+        return self.name + (RETRAINED_MARK if self.request.is_retrained else "")
 
 
 @dataclass
@@ -62,7 +62,7 @@ class Table:
 
     def legend(self) -> str:
         parts = []
-        if any(row.entry.note == RETRAINED for row in self.rows):
+        if any(row.request.is_retrained for row in self.rows):
             parts.append(f"{RETRAINED_MARK} Retrained by lle, not the authors' weights.")
         cells = [cell for row in self.rows for cell in row.cells]
         if any(cell.text.endswith(")") for cell in cells):
@@ -98,27 +98,25 @@ def summarise(comparison: Comparison) -> list[Table]:
         Table("noise", "Noise", "Image", [Column("noise", "Local Variance Noise Estimation", ".7f", True)]),
     ]
     for table in tables:
-        entries = [entry for entry in comparison.entries if entry.label != LABEL or table.stem != "quality"]
-        columns = [_cells(comparison, entries, column, table) for column in table.columns]
+        requests = [request for request in comparison.requests if request.label != LABEL or table.stem != "quality"]
+        columns = [_cells(comparison, requests, column, table) for column in table.columns]
         suffix = f"/{LABEL}" if table.stem == "matching" else ""
-        table.rows = [Row(entry.label + suffix, entry, list(cells)) for entry, *cells in zip(entries, *columns)]
+        table.rows = [Row(request.label + suffix, request, list(cells)) for request, *cells in zip(requests, *columns)]
     return tables
 
 
-def values_of(comparison: Comparison, entry: Entry, key: str) -> list[float]:
-    found = (
-        r["seconds"] if key == "seconds" else r["scores"].get(key) for r in comparison.results.get(entry.label, ())
-    )
+def values_of(comparison: Comparison, request: Request, key: str) -> list[float]:
+    found = (r.seconds if key == "seconds" else r.scores.get(key) for r in comparison.outcomes[request].results)
     return [math.nan if value is None else value for value in found]
 
 
-def _cells(comparison: Comparison, entries: list[Entry], column: Column, table: Table) -> list[Cell]:
-    values = {entry.label: values_of(comparison, entry, column.key) for entry in entries}
+def _cells(comparison: Comparison, requests: list[Request], column: Column, table: Table) -> list[Cell]:
+    values = {request.label: values_of(comparison, request, column.key) for request in requests}
     means = {label: defined_mean(own)[0] for label, own in values.items()}
     counts = {label: defined_mean(own)[1] for label, own in values.items()}
-    most = max((counts[entry.label] for entry in entries if not entry.is_baseline), default=0)
+    most = max((counts[request.label] for request in requests if not request.is_baseline), default=0)
     ranked = column.lower_is_better is not None and most > 0
-    rivals = [e.label for e in entries if ranked and not e.is_baseline and counts[e.label] == most]
+    rivals = [e.label for e in requests if ranked and not e.is_baseline and counts[e.label] == most]
     best = (min if column.lower_is_better else max)(rivals, key=means.__getitem__, default="")
     cells = []
     for label, mean in means.items():

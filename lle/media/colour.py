@@ -9,11 +9,11 @@ import imagecodecs
 import numpy as np
 from numpy.typing import DTypeLike
 
+from lle.base.pixels import Pixels, linear_to_srgb, srgb_to_linear, to_depth, to_float, white
 from lle.media import profiles
 from lle.media.metadata.carry import COLOUR_CHUNKS
 from lle.media.picture import Picture
 from lle.media.profiles import LEVELS
-from lle.pixels import Pixels, linear_to_srgb, srgb_to_linear, to_depth, to_float, white
 
 STRIP_ROWS = 256
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lle.errors import LleError, reason, some_of
-from lle.files import first_bytes, identity, is_folder, resolved, status_of
+from lle.base.errors import LleError, reason, some_of
+from lle.base.files import first_bytes, identity, is_folder, resolved, status_of
 from lle.media.formats import FOREIGN_SUFFIXES, STILL_SUFFIXES
 
 SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}

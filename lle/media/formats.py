@@ -2,7 +2,7 @@
 
 from pathlib import PurePath
 
-from lle.errors import LleError
+from lle.base.errors import LleError
 
 # Formats that lle writes; the first suffix is the one it gives to new names.
 STILL_FORMATS = {

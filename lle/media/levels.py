@@ -5,9 +5,9 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from lle.base.pixels import Pixels, resized, to_rgb
 from lle.media.colour import ColourSpace, profile_of, through_tables, without_profile
 from lle.media.picture import Picture
-from lle.pixels import Pixels, resized, to_rgb
 
 SENSOR_BITS = (10, 12)
 LEAST_STRUCTURE = 0.25  # share of a picture's spread that outlasts averaging; noise alone has far less

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from lle.checks import check_type
-from lle.errors import LleError
-from lle.pixels import Pixels, as_rgb8, checked
+from lle.base.checks import check_type
+from lle.base.errors import LleError
+from lle.base.pixels import Pixels, as_rgb8, checked
 
 
 @dataclass(frozen=True)

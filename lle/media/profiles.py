@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from lle.errors import LleError
-from lle.pixels import Pixels
+from lle.base.errors import LleError
+from lle.base.pixels import Pixels
 
 LEVELS = np.linspace(0, 1, 65536)
 D50 = (0.9642, 1.0, 0.8249)

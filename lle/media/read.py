@@ -4,14 +4,14 @@ import logging
 from pathlib import Path
 from pkgutil import resolve_name
 
-from lle.checks import as_path
-from lle.errors import LleError, is_out_of_memory, reason
-from lle.files import check_regular
+from lle.base.checks import as_path
+from lle.base.errors import LleError, is_out_of_memory, reason
+from lle.base.files import check_regular
+from lle.base.pixels import MAX_PIXELS
 from lle.media.formats import RAW_SUFFIXES
 from lle.media.picture import Picture, left_out
 from lle.media.stills import avif, heic, jpeg, jpeg_xl, plain, png, raw, tiff, webp
 from lle.media.stills.decoded import DAMAGED
-from lle.pixels import MAX_PIXELS
 
 MOST_BYTES = 16 * MAX_PIXELS + 10**8  # uncompressed float RGBA, and metadata
 DECODERS = {

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from lle.checks import as_path, check_type
-from lle.errors import LleError, reason
-from lle.guard import Guard
+from lle.base.checks import as_path, check_type
+from lle.base.errors import LleError, reason
+from lle.base.guard import Guard
+from lle.base.outputs import Output
+from lle.base.pixels import to_depth, white
 from lle.media.colour import in_srgb, profile_of
 from lle.media.formats import FORMAT_OF_SUFFIX, STILL_FORMATS
 from lle.media.metadata.carry import carried
 from lle.media.picture import Metadata, Picture, left_out
 from lle.media.stills import avif, heic, jpeg, plain, png, tiff, webp
-from lle.outputs import Output
-from lle.pixels import to_depth, white
 
 
 @dataclass(frozen=True)

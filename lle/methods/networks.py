@@ -3,13 +3,12 @@
 from pathlib import Path
 from pkgutil import resolve_name
 
-from lle.checkpoints import Checkpoint, load_checkpoint
-from lle.errors import LleError, reason
-from lle.files import first_bytes, status_of
-from lle.gan.generator import Generator
+from lle.base.errors import LleError, reason
+from lle.base.files import first_bytes, status_of
 from lle.methods.official import load_official
 from lle.methods.table import DEFAULT_METHOD, MethodInfo, method_info
-from lle.network import Network
+from lle.runtime.checkpoints import Checkpoint, load_checkpoint
+from lle.runtime.network import Network
 
 
 def network_class(info: MethodInfo) -> type[Network]:
@@ -30,12 +29,7 @@ def load_network(name: str | None, weights: Path | None) -> tuple[MethodInfo, Ne
         )
     checkpoint = read_weights(path, info)
     info = info or method_info(checkpoint.network)
-    network = build_network(info, checkpoint, path)
-    if info.name == "fast":
-        if not (isinstance(network, Generator) and network.has_curve):
-            raise LleError(f"{path} has no tone curve, so it cannot serve the fast method")
-        network.keep_only_curve()
-    return info, network
+    return info, build_network(info, checkpoint, path)
 
 
 def read_weights(path: Path, info: MethodInfo | None) -> Checkpoint:
@@ -56,8 +50,6 @@ def build_network(info: MethodInfo, checkpoint: Checkpoint, path: Path) -> Netwo
     if not all(tensor.isfinite().all() for tensor in checkpoint.tensors.values()):
         raise LleError(f"{path} holds weights that are not finite")
     try:
-        network = kind.from_settings(checkpoint.settings)
-        network.load_state_dict(checkpoint.tensors)
-    except (RuntimeError, TypeError, KeyError, ValueError) as error:
+        return kind.from_stored(checkpoint.settings, checkpoint.tensors)
+    except (RuntimeError, TypeError, KeyError, ValueError, AttributeError) as error:
         raise LleError(f"{path} does not fit {info.name}: {reason(error).rstrip(':')}") from error
-    return network

@@ -5,11 +5,11 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from lle.checkpoints import Checkpoint
-from lle.errors import LleError
-from lle.extras import require
-from lle.files import first_bytes
-from lle.network import Network
+from lle.base.errors import LleError
+from lle.base.extras import require
+from lle.base.files import first_bytes
+from lle.runtime.checkpoints import Checkpoint
+from lle.runtime.network import Network
 
 HDF5_SIGNATURE = b"\x89HDF"
 

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
-from lle.errors import LleError
+from lle.base.errors import LleError
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds the weights inside the package; a checkout holds them beside it.
@@ -14,9 +15,10 @@ WEIGHTS_FOLDER = _PACKAGE / "weights" if (_PACKAGE / "weights").is_dir() else _P
 class MethodInfo:
     name: str
     label: str  # in tables
-    kind: str  # "ours", "learned" or "classical"
+    kind: Literal["ours", "learned", "classical"]
     paper: str
-    code: str  # module:class
+    code: str  # its `Method`, as module:class
+    recipes: str | None = None  # its `Recipes`, as module:name
     parameters: int = 0
     bundled: str | None = None  # the stem of its file in `weights/`
 
@@ -29,43 +31,131 @@ class MethodInfo:
         return self.kind == "classical" or (self.weights is not None and self.weights.is_file())
 
 
-def _ours(name: str, label: str, about: str, parameters: int, bundled: str) -> MethodInfo:
-    return MethodInfo(name, label, "ours", about, "lle.gan.generator:Generator", parameters, bundled)
-
-
-def _learned(name: str, label: str, paper: str, parameters: int, bundled: bool = True) -> MethodInfo:
-    code = f"lle.methods.learned.{name.replace('-', '_')}:{label.replace('-', '')}"
-    return MethodInfo(name, label, "learned", paper, code, parameters, name if bundled else None)
-
-
-def _classical(name: str, label: str, paper: str) -> MethodInfo:
-    return MethodInfo(name, label, "classical", paper, f"lle.methods.classical.{name}:{name.capitalize()}")
-
-
 # In the order of the paper's Table 1, then the plain references, then ours.
 _ROWS = (
-    _learned("enlightengan", "EnlightenGAN", "Jiang et al. 2021", 8_636_675, bundled=False),
-    _learned("gladnet", "GLADNet", "Wang et al. 2018", 931_523),
-    _learned("kind", "KinD", "Zhang et al. 2019", 8_016_008, bundled=False),
-    _classical("lime", "LIME", "Guo et al. 2017"),
-    _learned("mbllen", "MBLLEN", "Lv et al. 2018", 450_171),
-    _learned("sci", "SCI", "Ma et al. 2022", 258),
-    _classical("mf", "MF", "Fu et al. 2016"),
-    _classical("srie", "SIRE", "Fu et al. 2016"),
-    _learned("retinexnet", "RetinexNet", "Wei et al. 2018", 444_613),
-    _learned("zero-dce", "Zero-DCE", "Guo et al. 2020", 79_416),
-    _classical("he", "HE", "histogram equalisation"),
-    _classical("clahe", "CLAHE", "Zuiderveld 1994"),
-    _classical("msrcr", "MSRCR", "Jobson et al. 1997"),
-    _classical("gamma", "Gamma", "gamma 2.2"),
-    _ours("supervised", "Ours (Supervised)", "the LSGAN, with pairs", 1_160_778, "supervised"),
-    _ours("unsupervised", "Ours (Unsupervised)", "the LSGAN, without pairs", 942_198, "unsupervised"),
-    _ours("compact", "Ours (Compact)", "the default LSGAN", 942_198, "compact"),
-    _ours("fast", "Ours (Fast)", "its tone curve alone", 451_882, "compact"),
+    MethodInfo(
+        "enlightengan",
+        "EnlightenGAN",
+        "learned",
+        "Jiang et al. 2021",
+        "lle.methods.learned.enlightengan:EnlightenGAN",
+        "lle.training.recipes.enlightengan:RECIPES",
+        parameters=8_636_675,
+    ),
+    MethodInfo(
+        "gladnet",
+        "GLADNet",
+        "learned",
+        "Wang et al. 2018",
+        "lle.methods.learned.gladnet:GLADNet",
+        "lle.training.recipes.gladnet:RECIPES",
+        parameters=931_523,
+        bundled="gladnet",
+    ),
+    MethodInfo(
+        "kind",
+        "KinD",
+        "learned",
+        "Zhang et al. 2019",
+        "lle.methods.learned.kind:KinD",
+        "lle.training.recipes.kind:RECIPES",
+        parameters=8_016_008,
+    ),
+    MethodInfo("lime", "LIME", "classical", "Guo et al. 2017", "lle.methods.classical.lime:Lime"),
+    MethodInfo(
+        "mbllen",
+        "MBLLEN",
+        "learned",
+        "Lv et al. 2018",
+        "lle.methods.learned.mbllen:MBLLEN",
+        "lle.training.recipes.mbllen:RECIPES",
+        parameters=450_171,
+        bundled="mbllen",
+    ),
+    MethodInfo(
+        "sci",
+        "SCI",
+        "learned",
+        "Ma et al. 2022",
+        "lle.methods.learned.sci:SCI",
+        "lle.training.recipes.sci:RECIPES",
+        parameters=258,
+        bundled="sci",
+    ),
+    MethodInfo("mf", "MF", "classical", "Fu et al. 2016", "lle.methods.classical.mf:Mf"),
+    MethodInfo("srie", "SIRE", "classical", "Fu et al. 2016", "lle.methods.classical.srie:Srie"),
+    MethodInfo(
+        "retinexnet",
+        "RetinexNet",
+        "learned",
+        "Wei et al. 2018",
+        "lle.methods.learned.retinexnet:RetinexNet",
+        "lle.training.recipes.retinexnet:RECIPES",
+        parameters=444_613,
+        bundled="retinexnet",
+    ),
+    MethodInfo(
+        "zero-dce",
+        "Zero-DCE",
+        "learned",
+        "Guo et al. 2020",
+        "lle.methods.learned.zero_dce:ZeroDCE",
+        "lle.training.recipes.zero_dce:RECIPES",
+        parameters=79_416,
+        bundled="zero-dce",
+    ),
+    MethodInfo("he", "HE", "classical", "histogram equalisation", "lle.methods.classical.he:He"),
+    MethodInfo("clahe", "CLAHE", "classical", "Zuiderveld 1994", "lle.methods.classical.clahe:Clahe"),
+    MethodInfo("msrcr", "MSRCR", "classical", "Jobson et al. 1997", "lle.methods.classical.msrcr:Msrcr"),
+    MethodInfo("gamma", "Gamma", "classical", "gamma 2.2", "lle.methods.classical.gamma:Gamma"),
+    MethodInfo(
+        "supervised",
+        "Ours (Supervised)",
+        "ours",
+        "the LSGAN, with pairs",
+        "lle.methods.lsgan.generator:Generator",
+        "lle.training.recipes.lsgan:IN_THE_PAPERS_SHAPE",
+        parameters=1_160_778,
+        bundled="supervised",
+    ),
+    MethodInfo(
+        "unsupervised",
+        "Ours (Unsupervised)",
+        "ours",
+        "the LSGAN, without pairs",
+        "lle.methods.lsgan.generator:Generator",
+        "lle.training.recipes.lsgan:WITHOUT_PAIRS",
+        parameters=942_198,
+        bundled="unsupervised",
+    ),
+    MethodInfo(
+        "compact",
+        "Ours (Compact)",
+        "ours",
+        "the default LSGAN",
+        "lle.methods.lsgan.generator:Generator",
+        "lle.training.recipes.lsgan:RECIPES",
+        parameters=942_198,
+        bundled="compact",
+    ),
+    MethodInfo(
+        "fast",
+        "Ours (Fast)",
+        "ours",
+        "its tone curve alone",
+        "lle.methods.lsgan.tone_alone:ToneAlone",
+        "lle.training.recipes.lsgan:RECIPES",
+        parameters=451_882,
+        bundled="compact",
+    ),
 )
 METHODS = {row.name: row for row in _ROWS}
 ALIASES = {"sire": "srie", "zerodce": "zero-dce", "zero_dce": "zero-dce", "lsgan": "compact"}
 DEFAULT_METHOD = "compact"
+
+
+def is_method(name: str) -> bool:
+    return name.lower() in METHODS.keys() | ALIASES.keys()
 
 
 def method_info(name: str) -> MethodInfo:

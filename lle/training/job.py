@@ -1,8 +1,7 @@
 """Turning options, or a stored run, into everything that the loop needs."""
 
 import json
-import os
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -10,17 +9,21 @@ from typing import Any
 import torch
 from torch import nn
 
-from lle.checkpoints import Checkpoint
-from lle.errors import LleError
-from lle.files import checksum, resolved
-from lle.methods.networks import network_class, read_weights
-from lle.methods.table import METHODS, method_info
-from lle.network import Network
-from lle.training.data import Dataset, Store, prepare_data
+from lle.base.errors import LleError, reason, some_of
+from lle.base.files import checksum, resolved
+from lle.base.stored import to_data
+from lle.methods.networks import network_class
+from lle.methods.table import method_info
+from lle.runtime.network import Network
+from lle.training.data.dataset import Dataset, Store, prepare_data
 from lle.training.options import TrainingOptions
 from lle.training.plan import Recipe
-from lle.training.recipes import choose_recipe, recipe_from_data, recipe_to_data
-from lle.training.run import RunFolder, read_settings
+from lle.training.run import SETTINGS, RunFolder, read_settings
+from lle.training.settings import decide_settings
+from lle.training.start import Start, bundled_method
+from lle.training.stored import FORMAT_VERSION, stored_recipe
+
+MOVABLE = ("dark", "bright", "features")
 
 
 @dataclass(frozen=True)
@@ -31,46 +34,63 @@ class Job:
     network: Network
     parts: nn.ModuleDict  # the network and the helpers of every stage
     settings: dict[str, Any]  # as in settings.json
+    notes: list[str] = field(default_factory=list)
 
 
 def new_job(options: TrainingOptions, output: Path, processes: int, on_gpu: bool) -> Job:
     RunFolder.claim(output, resume=False)  # before the slow work
-    start_file = _start_file(options.init)
-    start = read_weights(start_file, method_info(options.method) if options.method else None) if start_file else None
-    recipe = choose_recipe(options, start)
+    recipe, start = decide_settings(options)
     network, parts = _build(recipe, options.seed or 0)
-    if start:
-        _take_over(network, start, options.init)
+    fresh_norms, notes = _take_over(network, start) if start else ((), [])
     dataset = prepare_data(recipe.stages[0].data, options.dark, options.bright, output, Store())
     recipe = recipe.sized(len(dataset.pairs or dataset.dark or dataset.bright), options.steps, processes)
+    recipe = replace(recipe, fresh_norms=fresh_norms)
     settings = {
+        "format_version": FORMAT_VERSION,
         "options": _plain(options),
-        "recipe": recipe_to_data(recipe),
+        "recipe": to_data(recipe),
         "seed": options.seed or 0,
         "bfloat16": on_gpu if options.bfloat16 is None else options.bfloat16,
         "data": dataset.counts() | {"fingerprint": dataset.fingerprint},
-        "init_sha256": start_file and checksum(start_file),
+        "init_sha256": start and checksum(start.path),
         "versions": {name: version(name) for name in ("lle", "torch")},
     }
-    return Job(RunFolder.claim(output, False, dataset.paths), recipe, dataset, network, parts, settings)
+    return Job(RunFolder.claim(output, False, dataset.paths), recipe, dataset, network, parts, settings, notes)
 
 
 def stored_job(options: TrainingOptions, output: Path) -> Job:
     """Options may be repeated but not changed. Only the folders and the feature file may have moved."""
     settings, given = read_settings(output), _plain(options)
-    movable = ("dark", "bright", "features")
-    for name, value in given.items():
-        if name not in movable and value not in (None, [], settings["options"].get(name)):
-            raise LleError(f"--{name.replace('_', '-')} differs from the run in {output}; leave it out to resume")
-    recipe = recipe_from_data(settings["recipe"])
+    try:
+        recipe = stored_recipe(settings["recipe"], settings["format_version"])
+        changed = [name for name, value in given.items() if _differs(name, value, settings["options"].get(name))]
+    except (KeyError, TypeError, AttributeError) as error:
+        raise LleError(f"cannot resume: {output / SETTINGS} is damaged ({reason(error)})") from error
+    if changed:
+        raise LleError(f"--{changed[0].replace('_', '-')} differs from the run in {output}; leave it out to resume")
     recipe = replace(recipe, features=options.features or recipe.features)
-    dark, bright = ([Path(path) for path in given[side] or settings["options"][side]] for side in movable[:2])
+    dark, bright = ([Path(path) for path in given[side] or settings["options"][side]] for side in ("dark", "bright"))
     dataset = prepare_data(recipe.stages[0].data, dark, bright, output, Store())
     if not _has_same_pictures(dataset, settings):
         raise LleError(f"the pictures have changed since {output} began; start a new run with --init instead")
-    return Job(
-        RunFolder.claim(output, True, dataset.paths), recipe, dataset, *_build(recipe, settings["seed"]), settings
-    )
+    network, parts = _build(recipe, settings["seed"])
+    return Job(RunFolder.claim(output, True, dataset.paths), recipe, dataset, network, parts, settings)
+
+
+def provenance(job: Job) -> dict[str, Any]:
+    """What a weights file says about its training. It holds no path, as such files get passed around."""
+    recipe = to_data(replace(job.recipe, features=Path(job.recipe.features).name))
+    facts = {name: value for name, value in job.settings.items() if name != "options"}
+    return facts | {"format_version": FORMAT_VERSION, "recipe": recipe}
+
+
+def _differs(name: str, given: Any, stored: Any) -> bool:
+    if name in MOVABLE or given in (None, [], stored):
+        return False
+    if name == "method" and stored:
+        return method_info(given) != method_info(stored)
+    # Version 1 stored a bundled method's name as a path.
+    return not (name == "init" and stored and given == Path(stored).name)
 
 
 def _has_same_pictures(dataset: Dataset, settings: dict[str, Any]) -> bool:
@@ -80,35 +100,46 @@ def _has_same_pictures(dataset: Dataset, settings: dict[str, Any]) -> bool:
     return dataset.fingerprint == settings["data"]["fingerprint"]
 
 
-def provenance(job: Job) -> dict[str, Any]:
-    """What a weights file says about its training. It holds no path, as such files get passed around."""
-    recipe = job.settings["recipe"] | {"features": Path(job.recipe.features).name}
-    return {name: value for name, value in job.settings.items() if name != "options"} | {"recipe": recipe}
-
-
 def _build(recipe: Recipe, seed: int) -> tuple[Network, nn.ModuleDict]:
     torch.manual_seed(seed)
-    network = network_class(method_info(recipe.method)).from_settings(recipe.settings)
+    network = network_class(method_info(recipe.method)).from_settings(recipe.settings or {})
     helpers: dict[str, nn.Module] = {}
     for stage in recipe.stages:
         helpers = stage.loss.helpers(recipe.features) | helpers
     return network, nn.ModuleDict({"network": network} | helpers)
 
 
-def _start_file(init: Path | None) -> Path | None:
-    """`--init` takes a file, or the name of a method with bundled weights."""
-    bundled = init and not os.path.isfile(init) and str(init) in METHODS and METHODS[str(init)].weights  # noqa: PTH113
-    return bundled or init
-
-
-def _take_over(network: Network, start: Checkpoint, name: Path | None) -> None:
-    """Parts that the options added start fresh, and parts that they removed are dropped."""
-    own = network.state_dict()
-    shared = {key: tensor for key, tensor in start.tensors.items() if key in own}
+def _take_over(network: Network, start: Start) -> tuple[tuple[str, ...], list[str]]:
+    """Copy the weights that both have. Returns the BatchNorms that need statistics, and notes on the other parts."""
+    own, theirs = network.state_dict(), start.network.state_dict()
+    shared = {key: tensor for key, tensor in theirs.items() if key in own}
     if not shared or any(tensor.shape != own[key].shape for key, tensor in shared.items()):
-        raise LleError(f"{name} has another shape than these options ask for; leave out --shape, --kernel and --curve")
+        raise LleError(
+            f"{start.name} has another shape than these options ask for; leave out --shape, --kernel and --curve"
+        )
     network.load_state_dict(shared, strict=False)
+    added, dropped = _parts(own.keys() - theirs.keys(), theirs), _parts(theirs.keys() - own.keys(), own)
+    notes = [f"these parts are not in {start.name}, and start fresh: {some_of(added)}"] * bool(added)
+    notes += [f"these trained parts of {start.name} are dropped, so it starts worse: {some_of(dropped)}"] * bool(
+        dropped
+    )
+    # Once a part is dropped, the statistics of all the others are out of date.
+    norms = (name for name, module in network.named_modules() if isinstance(module, nn.BatchNorm2d))
+    return tuple(name for name in norms if dropped or f"{name}.running_mean" not in theirs), notes
+
+
+def _parts(keys: set[str], others: dict[str, Any]) -> list[str]:
+    """The largest modules that hold these tensors and none of the others."""
+
+    def parents(key: str) -> list[str]:
+        return [".".join(key.split(".")[: depth + 1]) for depth in range(key.count(".") + 1)]
+
+    common = {parent for key in others for parent in parents(key)}
+    return sorted({next(parent for parent in parents(key) if parent not in common) for key in keys})
 
 
 def _plain(options: TrainingOptions) -> dict[str, Any]:
-    return json.loads(json.dumps(asdict(options), default=lambda path: str(resolved(path))))
+    """Paths are resolved, so that a run resumes from any folder."""
+    bundled = options.init and bundled_method(options.init)
+    given = asdict(options) | ({"init": bundled.name} if bundled else {})
+    return json.loads(json.dumps(given, default=lambda path: str(resolved(path))))

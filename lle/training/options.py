@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from lle.checks import as_path, check_number, check_type
+from lle.base.checks import as_path, check_number, check_type
 
 # The least and the most of each whole number.
 RANGES = {"steps": (1, 10**9), "batch_size": (1, 4096), "crop": (32, 2048), "seed": (0, 2**32), "kernel": (1, 13)}

@@ -1,12 +1,16 @@
 """What a recipe is made of. It is plain data, stored with each run."""
 
 import math
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+
+from lle.base.stored import stored
+from lle.methods.lsgan.settings import GeneratorSettings
 
 Terms = dict[str, Tensor]
 # Points of (share of the stage, share of the peak rate), joined by straight lines.
@@ -37,8 +41,8 @@ class Batch:
 class Loss:
     """An objective and its weights. The terms are summed, and one backward pass serves every optimiser."""
 
-    name: ClassVar[str]
-    replayable: ClassVar[bool] = False  # it meets the terms of `lle.replay.Replayed`
+    stored_as: ClassVar[str]
+    replayable: ClassVar[bool] = False  # it meets the terms of `lle.runtime.replay.Replayed`
 
     def helpers(self, features: str) -> dict[str, nn.Module]:
         """Networks that only training needs. `features` names the perceptual loss's network."""
@@ -51,13 +55,14 @@ class Loss:
 
 @dataclass(frozen=True)
 class Optimiser:
-    modules: tuple[str, ...]  # such as "network.guide"; a parameter belongs to the first optimiser that names it
-    rate: float
-    betas: tuple[float, float] = (0.9, 0.999)
-    decay: float = 0.0
-    decoupled: bool = False  # AdamW
-    clip: float | None = None
-    schedule: Schedule = CONSTANT
+    # Such as "network.guide"; a parameter belongs to the first optimiser that names it.
+    modules: tuple[str, ...] = stored("modules")
+    rate: float = stored("rate")
+    betas: tuple[float, float] = stored("betas", (0.9, 0.999))
+    decay: float = stored("decay", 0.0)
+    decoupled: bool = stored("decoupled", False)  # AdamW
+    clip: float | None = stored("clip", None)
+    schedule: Schedule = stored("schedule", CONSTANT)
 
     def rate_at(self, progress: float) -> float:
         places, shares = zip(*self.schedule)
@@ -66,28 +71,35 @@ class Optimiser:
 
 @dataclass(frozen=True)
 class Stage:
-    name: str
-    data: Literal["paired", "unpaired", "dark"]
-    loss: Loss
-    optimisers: tuple[Optimiser, ...]
-    batch_size: int
-    crop: int | None  # None: the whole frame
-    steps: int = 0
-    epochs: int = 0  # if there is no number of steps
-    resize: tuple[int, int] | None = None  # width and height
-    vary: bool = False  # re-expose real pictures, and add sensor faults to them
-    frozen_norm: bool = False  # BatchNorm keeps its statistics
+    name: str = stored("name")
+    data: Literal["paired", "unpaired", "dark"] = stored("data")
+    loss: Loss = stored("loss")
+    optimisers: tuple[Optimiser, ...] = stored("optimisers", kind=Optimiser)
+    batch_size: int = stored("batch_size")
+    crop: int | None = stored("crop")  # None: the whole frame
+    steps: int = stored("steps", 0)
+    epochs: int = stored("epochs", 0)  # if there is no number of steps
+    resize: tuple[int, int] | None = stored("resize", None)  # width and height
+    vary: bool = stored("vary", False)  # re-expose real pictures, and add sensor faults to them
+    frozen_norm: bool = stored("frozen_norm", False)  # BatchNorm keeps its statistics
 
 
 @dataclass(frozen=True)
 class Recipe:
-    name: str
-    method: str
-    stages: tuple[Stage, ...]
-    settings: dict[str, Any] = field(default_factory=dict)  # the network's
-    features: str = "vgg16"
-    average: float = 0.0  # decay of the moving average of the weights, which is what a run delivers
-    simulated_share: float = 0.5  # of a paired batch, if there are both pairs and well-lit photos
+    name: str = stored("name")
+    method: str = stored("method")
+    stages: tuple[Stage, ...] = stored("stages", kind=Stage)
+    settings: dict[str, Any] | None = stored("settings", None, kind=dict)  # the network's
+    features: str = stored("features", "vgg16")
+    average: float = stored("average", 0.0)  # decay of the moving average of the weights, which is what a run delivers
+    # Of a paired batch, if there are both pairs and well-lit photos.
+    simulated_share: float = stored("simulated_share", 0.5)
+    # BatchNorms that gather statistics even where the others are fixed.
+    fresh_norms: tuple[str, ...] = stored("fresh_norms", ())
+
+    @property
+    def mode(self) -> str:
+        return "supervised" if self.stages[0].data == "paired" else "unsupervised"
 
     def on_a_budget(self, *stages: dict[str, Any]) -> "Recipe":
         """A default recipe from a published one: the same losses and stages, in minutes on a CPU.
@@ -112,3 +124,22 @@ class Recipe:
         shares = [max(1, count * total // sum(own)) for count in own]
         shares[shares.index(max(shares))] += total - sum(shares)
         return replace(self, stages=tuple(replace(s, steps=n, epochs=0) for s, n in zip(self.stages, shares)))
+
+
+@dataclass(frozen=True)
+class Design:
+    """What a recipe of our generator is made for."""
+
+    generator: GeneratorSettings
+    discriminator_kernel: int = 5
+    plain_discriminator: bool = False
+    fine_tunes: bool = False
+
+
+@dataclass(frozen=True)
+class Recipes:
+    """How a method trains. Its row in the method table names one of these."""
+
+    by_mode: Mapping[str, Mapping[str, Recipe | Callable[[Design], Recipe]]]  # and then by name; the default mode first
+    losses: tuple[type, ...]  # that a stored recipe may name
+    shape: str | None = None  # the default one, if the network is our generator

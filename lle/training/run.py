@@ -11,14 +11,17 @@ from typing import Any
 import pandas as pd
 import torch
 from matplotlib.figure import Figure
+from torch import nn
 
-from lle.checkpoints import check_version
-from lle.errors import LleError, reason
-from lle.files import check_regular, resolved
-from lle.guard import Guard
-from lle.outputs import Output, OutputFolder
+from lle.base.errors import LleError, reason
+from lle.base.files import check_regular, resolved
+from lle.base.guard import Guard
+from lle.base.outputs import Output, OutputFolder
+from lle.runtime.checkpoints import check_version
+from lle.training.stored import FORMAT_VERSION
 
-FORMAT_VERSION = 2
+Log = list[dict[str, Any]]
+
 SETTINGS, CHECKPOINT, LOG, WEIGHTS = "settings.json", "checkpoint.pt", "log.csv", "weights.safetensors"
 
 
@@ -43,20 +46,27 @@ class RunFolder:
         return self.folder.file(f"previews/{step:07d}.jpg")
 
     def write_settings(self, settings: dict[str, Any]) -> None:
-        self.folder.file(SETTINGS).write(json.dumps({"format_version": FORMAT_VERSION} | settings, indent=1))
+        self.folder.file(SETTINGS).write(json.dumps(settings, indent=1))
 
-    def save(self, state: dict[str, Any], log: list[dict[str, Any]]) -> None:
+    def save(self, parts: nn.Module, average: nn.Module, optimisers: list[torch.optim.Optimizer], log: Log) -> None:
         """The log goes first: rows past the checkpoint are dropped on resuming, but missing ones would be lost."""
         if log:
             table = pd.DataFrame(log)
             self.folder.file(LOG).write(table.to_csv(index=False))
             with self.folder.file("losses.png").writing() as partial:
                 _loss_plot(table).savefig(partial, format="png")
+        state = {
+            "step": len(log),
+            "parts": {name: t for name, t in parts.state_dict().items() if not name.startswith("features.")},
+            "average": average.state_dict(),
+            "optimisers": [optimiser.state_dict() for optimiser in optimisers],
+        }
         buffer = io.BytesIO()  # torch would report a full disk as a fault of its own
         torch.save(state, buffer)
         self.folder.file(CHECKPOINT).write(buffer.getvalue())
 
-    def load(self) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    def load(self, parts: nn.Module, average: nn.Module) -> tuple[list[dict[str, Any]], Log]:
+        """Puts the weights in place, and returns the optimisers' states and a row for each step so far."""
         path, log = self.folder.place / CHECKPOINT, self.folder.place / LOG
         try:
             check_regular(path)
@@ -64,13 +74,19 @@ class RunFolder:
                 if archive.testzip() or any(part.is_dir() or part.external_attr for part in archive.infolist()):
                     raise ValueError("bad checksum")
             state = torch.load(path, map_location="cpu", weights_only=True)
+            parts.load_state_dict(state["parts"], strict=False)  # the feature network is not stored
+            average.load_state_dict(state["average"])
             if not state["step"]:
-                return state, []
+                return [], []
             check_regular(log)
             rows = pd.read_csv(log).head(state["step"])
+            if len(rows) < state["step"]:
+                raise ValueError("rows are missing")
         except Exception as error:  # the unpickler refuses code and damage in many ways
             raise LleError(f"cannot resume from {self.name / CHECKPOINT}: it or {LOG} is missing or damaged") from error
-        return state, [{str(k): v for k, v in row.items() if pd.notna(v)} for row in rows.to_dict("records")]
+        return state["optimisers"], [
+            {str(k): v for k, v in row.items() if pd.notna(v)} for row in rows.to_dict("records")
+        ]
 
 
 def read_settings(run: Path) -> dict[str, Any]:

@@ -5,12 +5,12 @@ import copy
 import numpy as np
 import torch
 
-from lle.inference import NetworkMethod
-from lle.metrics.fidelity import psnr, ssim
-from lle.network import Network
-from lle.pixels import Pixels, resized, shrunk, to_depth
-from lle.training.darken import darken
-from lle.training.data import Dataset, Example
+from lle.base.pixels import Pixels, resized, shrunk, to_depth
+from lle.evaluation.metrics.fidelity import psnr, ssim
+from lle.runtime.network import Network
+from lle.runtime.torch_runner import TorchRunner
+from lle.training.data.darken import darken
+from lle.training.data.dataset import Dataset, Example
 
 MOST_PIXELS = 600 * 400
 PREVIEW_PICTURES, PREVIEW_HEIGHT = 5, 240
@@ -19,7 +19,7 @@ BEST_PSNR = 40  # an unchanged picture would otherwise make the mean infinite
 
 def validate(network: Network, dataset: Dataset, device: torch.device, most: int) -> tuple[dict[str, float], Pixels]:
     """Mean scores where there are labels, and a sheet of inputs, results and labels."""
-    method = NetworkMethod(copy.deepcopy(network), device)
+    method = TorchRunner(copy.deepcopy(network), device)
     scores, columns = [], []
     for number, example in enumerate(dataset.held_out[:most] or [_any_example(dataset)]):
         pictures = [shrunk(dataset.store[path], MOST_PIXELS) for path in example.paths]

@@ -2,7 +2,7 @@
 
 import zlib
 
-from lle.errors import LleError
+from lle.base.errors import LleError
 
 KINDS = (b"tEXt", b"zTXt", b"iTXt")
 XMP_KEYWORD = "XML:com.adobe.xmp"

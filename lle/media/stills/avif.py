@@ -8,12 +8,12 @@ import imagecodecs
 import numpy as np
 from PIL.AvifImagePlugin import AvifImageFile
 
-from lle.errors import LleError
+from lle.base.errors import LleError
+from lle.base.pixels import swap_red_and_blue, to_rgb
 from lle.media.picture import Picture
 from lle.media.profiles import profile_of_code_points
 from lle.media.stills import plain
 from lle.media.stills.decoded import GAIN_MAP, filled_to_type, orientation_of, picture_of
-from lle.pixels import swap_red_and_blue, to_rgb
 
 BRANDS = (b"avif", b"avis")
 QUALITY, LOSSLESS = 90, 100

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from lle.base.pixels import Pixels, to_depth, to_float
 from lle.media import profiles
 from lle.media.metadata import exif, xmp
 from lle.media.picture import Metadata, Picture, left_out
-from lle.pixels import Pixels, to_depth, to_float
 
 DAMAGED = "the file is damaged or cut short"
 GAIN_MAP = "its gain map"

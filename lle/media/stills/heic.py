@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from lle.errors import LleError
-from lle.extras import require
+from lle.base.errors import LleError
+from lle.base.extras import require
+from lle.base.pixels import check_size
 from lle.media.picture import Picture
 from lle.media.profiles import profile_of_code_points
 from lle.media.stills import plain
 from lle.media.stills.decoded import GAIN_MAP, picture_of, unpremultiplied
-from lle.pixels import check_size
 
 BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 QUALITY = 80  # on x265's scale this is visually lossless

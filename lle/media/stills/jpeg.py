@@ -8,12 +8,12 @@ import imagecodecs
 import numpy as np
 import simplejpeg
 
-from lle.errors import LleError
+from lle.base.errors import LleError
+from lle.base.pixels import Pixels, check_size
 from lle.media.colour import cmyk_to_rgb
 from lle.media.picture import Metadata, Picture
 from lle.media.stills.decoded import DAMAGED, orientation_of, picture_of
 from lle.media.stills.jpeg_segments import ADOBE_COLOUR, START_OF_SCAN, Segment, joined, labels_of, read_metadata, split
-from lle.pixels import Pixels, check_size
 
 QUALITY = 95
 FRAME_MARKERS = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from lle.errors import LleError
+from lle.base.errors import LleError
 from lle.media.metadata import exif, photoshop, xmp
 from lle.media.metadata.carry import JPEG_SEGMENT
 from lle.media.metadata.ifd import Structure

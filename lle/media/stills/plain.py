@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageFile
 
-from lle.errors import LleError
+from lle.base.errors import LleError
+from lle.base.pixels import Pixels, check_size
 from lle.media.metadata import exif
 from lle.media.picture import Metadata, Picture
 from lle.media.stills.decoded import picture_of
-from lle.pixels import Pixels, check_size
 
 
 def opened(kind: type[ImageFile.ImageFile], data: bytes) -> ImageFile.ImageFile:

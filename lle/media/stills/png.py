@@ -8,7 +8,8 @@ from dataclasses import replace
 import cv2
 import imagecodecs
 
-from lle.errors import LleError
+from lle.base.errors import LleError
+from lle.base.pixels import check_size, swap_red_and_blue
 from lle.media.metadata import exif, photoshop, png_text
 from lle.media.metadata.carry import COLOUR_CHUNKS
 from lle.media.metadata.png_text import Chunk
@@ -16,7 +17,6 @@ from lle.media.picture import Metadata, Picture
 from lle.media.profiles import profile_of_code_points
 from lle.media.stills.decoded import DAMAGED, GAIN_MAP, orientation_of, picture_of
 from lle.media.stills.plain import check_still
-from lle.pixels import check_size, swap_red_and_blue
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")

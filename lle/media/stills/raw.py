@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import tifffile
 
-from lle.errors import LleError
-from lle.extras import require
+from lle.base.errors import LleError
+from lle.base.extras import require
+from lle.base.pixels import check_size
 from lle.media import profiles
 from lle.media.metadata import exif
 from lle.media.metadata.ifd import Structure
 from lle.media.picture import Metadata, Picture
 from lle.media.stills import tiff
 from lle.media.stills.decoded import DAMAGED, picture_of
-from lle.pixels import check_size
 
 SRGB_GAMMA = (2.4, 12.92)
 TIFF_BASED = (b"II*\0", b"MM\0*", b"IIRO", b"IIRS", b"MMOR", b"IIU\0")

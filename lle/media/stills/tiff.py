@@ -9,14 +9,14 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, SAMPLEFORMAT
 
-from lle.errors import LleError
+from lle.base.errors import LleError
+from lle.base.pixels import Pixels, check_size, to_depth, white
 from lle.media.colour import cmyk_to_rgb
 from lle.media.metadata import exif, ifd, photoshop
 from lle.media.metadata.exif import Tag, content_of
 from lle.media.metadata.ifd import Directory, Structure
 from lle.media.picture import Metadata, Picture
 from lle.media.stills.decoded import DAMAGED, filled_to_type, picture_of, unpremultiplied
-from lle.pixels import Pixels, check_size, to_depth, white
 
 COLOUR_CHANNELS = {
     PHOTOMETRIC.MINISWHITE: 1,

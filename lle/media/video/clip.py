@@ -10,10 +10,10 @@ from typing import Any
 
 import av
 
-from lle.errors import LleError
+from lle.base.errors import LleError
+from lle.base.pixels import check_size
 from lle.media.formats import VIDEO_MUXERS
 from lle.media.video.structure import ends_in_zeros, is_whole
-from lle.pixels import check_size
 
 # With a list of formats, no playlist under a video's name can send FFmpeg elsewhere.
 READ_OPTIONS = {"format_whitelist": ",".join({*VIDEO_MUXERS.values(), "mpeg"}), "protocol_whitelist": "file"}

@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 from av.video.reformatter import Interpolation, VideoReformatter
 
-from lle.errors import LleError
+from lle.base.errors import LleError
+from lle.base.pixels import Pixels, resized
 from lle.media import profiles
 from lle.media.colour import ColourSpace
 from lle.media.video.clip import Survey
 from lle.media.video.containers import CONTAINERS
-from lle.pixels import Pixels, resized
 
 FrameFunction = Callable[[Pixels, ColourSpace | None], Pixels]
 

@@ -7,15 +7,15 @@ from typing import Any
 
 import av
 
-from lle.errors import LleError, is_out_of_memory, reason
-from lle.files import check_regular
+from lle.base.errors import LleError, is_out_of_memory, reason
+from lle.base.files import check_regular
+from lle.base.outputs import Output
 from lle.media.formats import VIDEO_MUXERS
 from lle.media.picture import left_out
 from lle.media.video import boxes, clip, tags
 from lle.media.video.containers import BLU_RAY, BLU_RAY_SOUND, BLU_RAY_SUFFIXES, CONTAINERS
 from lle.media.video.frames import NOTE_UNITS, CopiedFrames, EncodedFrames, FrameFunction, has_alpha
 from lle.media.video.tracks import LEAST_GAP, ConvertedSound, CopiedSound, CopiedTrack, codec_of, first_sound_time
-from lle.outputs import Output
 
 TRACK_DATA = {
     "dovi_conf": "its Dolby Vision data",

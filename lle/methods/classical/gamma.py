@@ -1,12 +1,10 @@
 """A fixed gamma curve: the plainest reference."""
 
-from typing import Any
-
-from lle.methods.classical.base import Classical, Guide
-from lle.pixels import Pixels
-from lle.tiling import Region
+from lle.base.pixels import Pixels
+from lle.runtime.method import Guide, Method
+from lle.runtime.tiling import Region
 
 
-class Gamma(Classical):
-    def enhance(self, tile: Pixels, guide: Guide, summary: Any, region: Region) -> Pixels:
+class Gamma(Method[Pixels]):
+    def render(self, tile: Pixels, guide: Guide[Pixels], region: Region) -> Pixels:
         return tile ** (1 / 2.2)

@@ -1,34 +1,36 @@
 """MF (Fu et al., Signal Processing 2016): three versions of the illumination, fused across scales."""
 
 from itertools import pairwise
-from typing import Any
 
 import cv2
 import numpy as np
 
-from lle.methods.classical.base import Classical, Guide, cover, solved_brightness
+from lle.base.pixels import Pixels, to_float
 from lle.methods.classical.clahe import equalise_locally
-from lle.pixels import Pixels, to_float
-from lle.tiling import Region
+from lle.methods.classical.illumination import cover, solved_brightness
+from lle.runtime.method import Guide, Method
+from lle.runtime.tiling import Region
 
 DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (15, 15))
 LEVELS = 5
 
 
-class Mf(Classical):
-    def analyse(self, rgb: Pixels) -> tuple[Guide, Any]:
-        value = solved_brightness(rgb)
-        closed = cv2.morphologyEx(value, cv2.MORPH_CLOSE, DISC)
-        illumination = _guided_filter(value / max(value.max(), 1e-3), closed).clip(1e-3, 1)
+class Mf(Method[Pixels]):
+    def summarise(self, rgb: Pixels) -> Pixels:
+        return solved_brightness(rgb)
+
+    def expose(self, guide: Guide[Pixels], summary: Pixels, strength: float) -> Guide[Pixels]:
+        closed = cv2.morphologyEx(summary, cv2.MORPH_CLOSE, DISC)
+        illumination = _guided_filter(summary / max(summary.max(), 1e-3), closed).clip(1e-3, 1)
         steepness = 10 + (1 - illumination.mean()) / illumination.mean()
         versions = np.dstack(
             [illumination, 2 / np.pi * np.arctan(steepness * illumination), to_float(equalise_locally(illumination))]
         )
         weights = np.exp(-((versions - 0.5) ** 2) / 0.125) * versions
-        return {}, _fuse(versions, weights / weights.sum(axis=2, keepdims=True)) / illumination
+        return {"gain": _fuse(versions, weights / weights.sum(axis=2, keepdims=True)) / illumination}
 
-    def enhance(self, tile: Pixels, guide: Guide, summary: Any, region: Region) -> Pixels:
-        return tile * cover(summary, tile, region)
+    def render(self, tile: Pixels, guide: Guide[Pixels], region: Region) -> Pixels:
+        return tile * cover(guide["gain"], tile, region)
 
 
 def _guided_filter(guide: Pixels, values: Pixels, epsilon: float = 0.004) -> Pixels:

@@ -1,12 +1,11 @@
 """Multi-scale Retinex with colour restoration (Jobson, Rahman and Woodell, 1997)."""
 
-from typing import Any
-
 import numpy as np
 
-from lle.methods.classical.base import SOLVED_PIXELS, Classical, Guide, cover, gaussian
-from lle.pixels import Pixels, resized, shrunk, to_float
-from lle.tiling import Region
+from lle.base.pixels import Pixels, resized, shrunk, to_float
+from lle.methods.classical.illumination import SOLVED_PIXELS, cover, gaussian
+from lle.runtime.method import Guide, Method
+from lle.runtime.tiling import Region
 
 SIGMAS = (15, 80, 250)  # in pixels of the size on which illumination is solved
 ALPHA = 125
@@ -14,18 +13,24 @@ CLIPPED = 1  # per cent at each end of each channel
 LEVEL = 1 / 255
 
 
-class Msrcr(Classical):
-    def analyse(self, rgb: Pixels) -> tuple[Guide, Any]:
+class Msrcr(Method[Pixels]):
+    def summarise(self, rgb: Pixels) -> Pixels:
+        """A small copy, and then the logarithm of its surround."""
         small = to_float(shrunk(rgb, SOLVED_PIXELS))
-        surround = sum(np.log(_wide_blur(small, sigma) + LEVEL) for sigma in SIGMAS) / len(SIGMAS)
-        limits = np.percentile(_retinex(small, np.asarray(surround)), (CLIPPED, 100 - CLIPPED), axis=(0, 1))
-        return {"limits": limits.astype(np.float32)}, surround
+        return np.stack([small, sum(np.log(_wide_blur(small, sigma) + LEVEL) for sigma in SIGMAS) / len(SIGMAS)])
 
-    def enhance(self, tile: Pixels, guide: Guide, summary: Any, region: Region) -> Pixels:
+    def analyse(self, summary: Pixels) -> Guide[Pixels]:
+        limits = np.percentile(_retinex(*summary), (CLIPPED, 100 - CLIPPED), axis=(0, 1))
+        return {"limits": limits.astype(np.float32)}
+
+    def expose(self, guide: Guide[Pixels], summary: Pixels, strength: float) -> Guide[Pixels]:
+        return guide | {"surround": summary[1]}
+
+    def render(self, tile: Pixels, guide: Guide[Pixels], region: Region) -> Pixels:
         low, high = guide["limits"]
         if (high - low).min() < 1e-3:  # a flat picture has nothing to stretch
             return tile
-        return (_retinex(tile, cover(summary, tile, region)) - low) / (high - low)
+        return (_retinex(tile, cover(guide["surround"], tile, region)) - low) / (high - low)
 
 
 def _retinex(image: Pixels, log_surround: Pixels) -> Pixels:

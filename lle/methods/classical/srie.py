@@ -1,26 +1,28 @@
 """SRIE (Fu et al., CVPR 2016), the paper's SIRE: reflectance and illumination from a weighted variational model."""
 
-from typing import Any
-
 import numpy as np
 from scipy import fft
 
-from lle.methods.classical.base import Classical, Guide, cover, gaussian, solved_brightness
-from lle.pixels import Pixels
-from lle.tiling import Region
+from lle.base.pixels import Pixels
+from lle.methods.classical.illumination import cover, gaussian, solved_brightness
+from lle.runtime.method import Guide, Method
+from lle.runtime.tiling import Region
 
 C1, C2, LAMBDA, GAMMA = 0.01, 0.1, 1.0, 2.2
 MOST_ROUNDS, TOLERANCE = 30, 1e-3
 
 
-class Srie(Classical):
-    def analyse(self, rgb: Pixels) -> tuple[Guide, Any]:
-        value = np.maximum(255 * solved_brightness(rgb), 0.01)  # the weights depend on this scale
-        reflectance, illumination = _decompose(value)
-        return {}, reflectance * 255 * (illumination / 255) ** (1 / GAMMA) / value
+class Srie(Method[Pixels]):
+    def summarise(self, rgb: Pixels) -> Pixels:
+        return solved_brightness(rgb)
 
-    def enhance(self, tile: Pixels, guide: Guide, summary: Any, region: Region) -> Pixels:
-        return tile * cover(summary, tile, region)
+    def expose(self, guide: Guide[Pixels], summary: Pixels, strength: float) -> Guide[Pixels]:
+        value = np.maximum(255 * summary, 0.01)  # the weights depend on this scale
+        reflectance, illumination = _decompose(value)
+        return {"gain": reflectance * 255 * (illumination / 255) ** (1 / GAMMA) / value}
+
+    def render(self, tile: Pixels, guide: Guide[Pixels], region: Region) -> Pixels:
+        return tile * cover(guide["gain"], tile, region)
 
 
 def _decompose(value: Pixels) -> tuple[Pixels, Pixels]:

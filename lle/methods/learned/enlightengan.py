@@ -7,8 +7,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from lle.methods.learned.layers import conv, initialise, joined, leaky, small_normal
-from lle.network import Guide, Network, grey
-from lle.tiling import Geometry
+from lle.runtime.network import Maps, Network
+from lle.runtime.tensors import grey
+from lle.runtime.tiling import Geometry
 
 WIDTHS = (32, 64, 128, 256, 512)
 
@@ -42,7 +43,7 @@ class EnlightenGAN(Network):
                 names[f"bn{level + 1}_{place}"] = f"{units}.{level}.2"
         return names
 
-    def render(self, tile: Tensor, guide: Guide, region: Tensor) -> Tensor:
+    def render(self, tile: Tensor, guide: Maps, region: Tensor) -> Tensor:
         image, attention = 2 * tile - 1, [1 - grey(tile)]
         features, skips = joined(image, attention[0]), []
         for level in range(4):

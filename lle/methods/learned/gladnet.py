@@ -5,10 +5,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from lle.base.pixels import Pixels, to_float
 from lle.methods.learned.layers import Halving, chain, initialise, joined, nearest, start_at_grey
-from lle.network import Guide, Network
-from lle.pixels import Pixels, to_float
-from lle.tiling import Geometry
+from lle.runtime.network import Maps, Network
+from lle.runtime.tiling import Geometry
 
 SIDE = 96
 
@@ -30,7 +30,7 @@ class GLADNet(Network):
         rows, columns = (np.arange(SIDE) * side // SIDE for side in rgb.shape[:2])
         return to_float(rgb[np.ix_(rows, columns)])
 
-    def analyse(self, summary: Tensor) -> Guide:
+    def analyse(self, summary: Tensor) -> Maps:
         skips = [summary]
         for layer in self.down:
             skips.append(layer(skips[-1]))
@@ -40,7 +40,7 @@ class GLADNet(Network):
             features = layer(nearest(features, skip)) + skip
         return {"illumination": self.up[-1](F.interpolate(features, size=SIDE))}
 
-    def render(self, tile: Tensor, guide: Guide, region: Tensor) -> Tensor:
+    def render(self, tile: Tensor, guide: Maps, region: Tensor) -> Tensor:
         place = region.long()
         rows, columns = (
             (place[:, axis, None] + torch.arange(tile.shape[2 + axis], device=tile.device))

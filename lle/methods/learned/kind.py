@@ -7,10 +7,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from lle.base.pixels import Pixels, white
 from lle.methods.learned.layers import chain, conv, initialise, joined, leaky
-from lle.network import Guide, Network, grey
-from lle.pixels import Pixels, white
-from lle.tiling import Geometry
+from lle.runtime.network import Maps, Network
+from lle.runtime.tensors import grey
+from lle.runtime.tiling import Geometry
 
 RATIO = 5.0
 BLUR_SIGMA, BLUR_RADIUS = 3, 12
@@ -75,7 +76,7 @@ class KinD(Network):
     def summarise(self, rgb: Pixels) -> Pixels:
         return np.array([[[rgb.min(), rgb.max()]]], np.float32) / white(rgb.dtype)
 
-    def analyse(self, summary: Tensor) -> Guide:
+    def analyse(self, summary: Tensor) -> Maps:
         return {"range": summary}
 
     @staticmethod
@@ -86,7 +87,7 @@ class KinD(Network):
     def adjust(self, illumination: Tensor, ratio: Tensor | float) -> Tensor:
         return self.adjustment(joined(illumination, torch.ones_like(illumination) * ratio)).float().sigmoid()
 
-    def render(self, tile: Tensor, guide: Guide, region: Tensor) -> Tensor:
+    def render(self, tile: Tensor, guide: Maps, region: Tensor) -> Tensor:
         image = self.stretch(tile, guide["range"])
         reflectance, illumination = self.decomposition(image)
         restored = self.restoration(reflectance, illumination) * self.adjust(illumination, RATIO)

@@ -5,8 +5,8 @@ from itertools import pairwise
 from torch import Tensor, nn
 
 from lle.methods.learned.layers import chain, conv, initialise, joined, relu, start_at_grey
-from lle.network import Guide, Network
-from lle.tiling import Geometry
+from lle.runtime.network import Maps, Network
+from lle.runtime.tiling import Geometry
 
 BRANCHES = 10
 
@@ -43,7 +43,7 @@ class MBLLEN(Network):
             names |= {f"conv2d_transpose_{3 * index + 1 + n}": f"branches.{index}.{8 + 2 * n}" for n in range(3)}
         return names
 
-    def render(self, tile: Tensor, guide: Guide, region: Tensor) -> Tensor:
+    def render(self, tile: Tensor, guide: Maps, region: Tensor) -> Tensor:
         features, results = tile, []
         for layer, branch in zip(self.trunk, self.branches):
             features = layer(features)

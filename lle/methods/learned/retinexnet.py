@@ -3,8 +3,8 @@
 from torch import Tensor, nn
 
 from lle.methods.learned.layers import Halving, chain, conv, initialise, joined, nearest
-from lle.network import Guide, Network
-from lle.tiling import Geometry
+from lle.runtime.network import Maps, Network
+from lle.runtime.tiling import Geometry
 
 
 class Relight(nn.Module):
@@ -41,6 +41,6 @@ class RetinexNet(Network):
         layers = self.decomposition(joined(image.amax(1, keepdim=True), image)).float().sigmoid()
         return layers[:, :3], layers[:, 3:]
 
-    def render(self, tile: Tensor, guide: Guide, region: Tensor) -> Tensor:
+    def render(self, tile: Tensor, guide: Maps, region: Tensor) -> Tensor:
         reflectance, illumination = self.decompose(tile)
         return reflectance * self.relight(reflectance, illumination)

@@ -3,8 +3,8 @@
 from torch import Tensor, nn
 
 from lle.methods.learned.layers import chain, conv, initialise, relu, small_normal
-from lle.network import Guide, Network
-from lle.tiling import Geometry
+from lle.runtime.network import Maps, Network
+from lle.runtime.tiling import Geometry
 
 
 class SCI(Network):
@@ -30,5 +30,5 @@ class SCI(Network):
         features = self.first(image)
         return (image + self.last(features + self.block(features)).sigmoid()).clamp(1e-4, 1)
 
-    def render(self, tile: Tensor, guide: Guide, region: Tensor) -> Tensor:
+    def render(self, tile: Tensor, guide: Maps, region: Tensor) -> Tensor:
         return tile / self.illumination(tile)

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from lle.methods.learned.layers import conv, initialise, joined, small_normal
-from lle.network import Guide, Network
-from lle.tiling import Geometry
+from lle.runtime.network import Maps, Network
+from lle.runtime.tiling import Geometry
 
 
 class ZeroDCE(Network):
@@ -38,5 +38,5 @@ class ZeroDCE(Network):
             image = torch.addcmul(image, curve, image * image - image)
         return image
 
-    def render(self, tile: Tensor, guide: Guide, region: Tensor) -> Tensor:
+    def render(self, tile: Tensor, guide: Maps, region: Tensor) -> Tensor:
         return self.apply_curves(tile, self.curves(tile))

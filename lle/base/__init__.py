@@ -1,0 +1,1 @@
+"""What every layer needs: errors, paths, safe writing, arrays and threads."""

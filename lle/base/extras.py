@@ -1,0 +1,14 @@
+"""Optional packages."""
+
+import importlib
+from typing import Any
+
+from lle.base.errors import LleError
+
+
+def require(module: str, extra: str, purpose: str) -> Any:
+    """Import `module`, or say which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise LleError(f'{purpose} needs the {extra} extra; in the lle folder run: pip install ".[{extra}]"') from error

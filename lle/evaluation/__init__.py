@@ -1,0 +1,1 @@
+"""Metrics and matching, on arrays and on files."""

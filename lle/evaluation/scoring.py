@@ -1,0 +1,109 @@
+"""Scoring and matching files and folders, on all cores."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+from lle.base.errors import LleError
+from lle.base.outputs import Output
+from lle.base.parallel import CORES, map_ahead
+from lle.evaluation.matching import draw, match
+from lle.evaluation.metrics import Metric, Scores, measure
+from lle.media.folders import find_partners, list_pictures
+from lle.media.picture import Metadata, Picture
+from lle.media.read import read_picture
+from lle.media.write import save_picture
+
+DRAWING_MARK = b'<x:xmpmeta xmlns:x="adobe:ns:meta/" x:xmptk="lle match"/>'  # only such files are drawn over
+MOST_WORKERS = 32
+MOST_MATCHING_WORKERS = 8  # each may need a gigabyte, and SIFT spreads over further cores itself
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A picture, with the files that it is compared to."""
+
+    name: str
+    path: Path
+    ref: Path | None = None
+    label: Path | None = None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [path for path in (self.path, self.ref, self.label) if path]
+
+
+@dataclass(frozen=True)
+class Scored:
+    subject: Subject
+    scores: Scores
+    lossy: bool
+
+
+@dataclass(frozen=True)
+class Matches:
+    counts: dict[str, float]
+    downscaled: bool
+
+
+def find_subjects(
+    source: Path, ref: Path | None = None, label: Path | None = None, leave_out: Sequence[Path] = ()
+) -> tuple[list[Subject], list[str]]:
+    """Also the names of pictures in formats that lle does not read. A folder inside another is no part of it."""
+    folders = [path for path in (source, ref, label, *leave_out) if path]
+    listing = list_pictures(source, folders)
+    refs, labels = (find_partners(listing, side, folders) if side else None for side in (ref, label))
+    subjects = [
+        Subject(name, listing.root / name, refs[index] if refs else None, labels[index] if labels else None)
+        for index, name in enumerate(listing.names)
+    ]
+    return subjects, listing.unread
+
+
+def read_alike(
+    first: Path, *others: Path | None, read: Callable[[Path], Picture] = read_picture
+) -> tuple[Picture, list[Picture | None]]:
+    """A picture and those that it is compared to, which must have its size."""
+    picture, partners = read(first), [read(path) if path else None for path in others]
+    for path, partner in zip(others, partners):
+        if partner and partner.colour.shape[:2] != picture.colour.shape[:2]:
+            sizes = [f"{each.colour.shape[1]}x{each.colour.shape[0]}" for each in (picture, partner)]
+            raise LleError(f"{first} is {sizes[0]}, but {path} is {sizes[1]}")
+    return picture, partners
+
+
+def score_picture(metrics: Sequence[Metric], picture: Picture, ref: Picture | None, label: Picture | None) -> Scores:
+    return measure(metrics, picture.rgb8(), ref.rgb8() if ref else None, label.rgb8() if label else None)
+
+
+def match_pictures(picture: Picture, label: Picture, drawing: Output | None = None) -> Matches:
+    result = match(picture.rgb8(), label.rgb8())
+    if drawing:
+        save_picture(drawing, Picture(draw(result), metadata=Metadata(xmp=DRAWING_MARK)))
+    return Matches(result.row(), downscaled=min(result.first.scale, result.second.scale) < 1)
+
+
+def score_files(subjects: Sequence[Subject], metrics: Sequence[Metric]) -> Iterator[Scored]:
+    def score(subject: Subject) -> Scored:
+        picture, (ref, label) = read_alike(subject.path, subject.ref, subject.label)
+        return Scored(subject, score_picture(metrics, picture, ref, label), picture.lossy)
+
+    return map_ahead(score, subjects, min(CORES, MOST_WORKERS), spare=MOST_WORKERS)
+
+
+def match_files(subjects: Sequence[Subject], drawings: Mapping[Subject, Output]) -> Iterator[Matches]:
+    """Each picture against its label."""
+
+    def matches(subject: Subject) -> Matches:
+        picture, label = map(read_picture, subject.paths)
+        return match_pictures(picture, label, drawings.get(subject))
+
+    return map_ahead(matches, subjects, min(CORES, MOST_MATCHING_WORKERS), spare=MOST_WORKERS)
+
+
+def defined_mean(values: Sequence[float]) -> tuple[float, int]:
+    """The mean of the values that are not NaN, and how many there are."""
+    defined = [value for value in values if not math.isnan(value)]
+    return fmean(defined) if defined else math.nan, len(defined)

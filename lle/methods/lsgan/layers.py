@@ -1,0 +1,30 @@
+"""Small parts that several networks share."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from lle.runtime.tensors import full_precision
+
+
+def conv_block(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
+    return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def zeroed(layer: nn.Conv2d) -> nn.Conv2d:
+    """A last layer that starts by changing nothing."""
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
+
+
+def upsample(features: Tensor, like: Tensor) -> Tensor:
+    with full_precision(features):  # autocast would widen the features to float32
+        features = features.contiguous(memory_format=torch.channels_last)
+        return F.interpolate(features, size=like.shape[-2:], mode="bilinear")
+
+
+def box_blur(maps: Tensor, size: int) -> Tensor:
+    """Pads first: on CUDA, the gradient of a padded channels-last `avg_pool2d` is wrong."""
+    return F.avg_pool2d(F.pad(maps, (size // 2,) * 4, mode="replicate").contiguous(), size, stride=1)

@@ -1,0 +1,1 @@
+"""The interface of a method, and running one on pictures of any size."""

@@ -1,1 +1,0 @@
-"""One objective a method, with the recipes that use it."""

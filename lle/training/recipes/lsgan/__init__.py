@@ -1,0 +1,102 @@
+"""The recipes of our generator."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from lle.base.stored import to_data
+from lle.training.plan import THUMBNAILS_ONLY, WARM_THEN_FADE, Design, Optimiser, Recipe, Recipes, Stage
+from lle.training.recipes.lsgan.forward import Job, Jobs
+from lle.training.recipes.lsgan.paired import Exposure, Restoration
+from lle.training.recipes.lsgan.published import Contest, MapLikeness, Smoothness
+from lle.training.recipes.lsgan.unpaired import Denoising, Pool
+
+adamw = partial(Optimiser, betas=(0.9, 0.99), decay=0.02, decoupled=True, clip=1.0, schedule=WARM_THEN_FADE)
+DISCRIMINATOR = adamw(("discriminator",), 2e-4, betas=(0.5, 0.99))
+METER = adamw(("network.guide.meter",), 3e-3)
+
+
+def as_published(design: Design, paired: bool) -> Recipe:
+    """Section 4.1.2: the three losses at equal weights, and no others."""
+    loss = Jobs(paired, (MapLikeness(1), Smoothness(1), _contest(design, 1, 1)))
+    optimisers = (Optimiser(("network",), 1e-4), Optimiser(("discriminator",), 1e-4))
+    published: dict[str, Any] = {"batch_size": 8, "crop": None, "epochs": 50, "resize": (540, 360)}
+    stage = Stage("adversarial", "paired" if paired else "unpaired", loss, optimisers, **published)
+    return Recipe("paper", "compact", (stage,), to_data(design.generator), features="vgg19")
+
+
+def with_pairs(design: Design, long: bool = False) -> Recipe:
+    """The guide and its meter on thumbnails, the U-Net on crops, then the U-Net against the discriminator.
+
+    `long` is sized for a GPU. Its guide stays short, or it would learn the training pairs by heart.
+    """
+    curve, u_net, stage = design.generator.curve, _u_net(design), partial(Stage, data="paired", vary=True)
+    thumbnails = partial(stage, loss=Jobs(True, (Exposure(),)), crop=THUMBNAILS_ONLY)
+    guide = thumbnails("guide", optimisers=_guide_optimisers(design), batch_size=16, steps=1000)
+    # Alone, the meter learns from twice as many pictures a second.
+    meter = thumbnails("meter", optimisers=(METER,), batch_size=64 if long else 32, steps=3000 if long else 2000)
+    crops = partial(stage, batch_size=32, crop=192) if long else partial(stage, batch_size=6, crop=144)
+    # From scratch, errors of tone drown the gradient for noise unless detail has its own term. Later, that term blurs.
+    restoration = Restoration(detail=0 if design.fine_tunes else 6)
+    restore = crops(
+        "restore",
+        loss=Jobs(True, (restoration,)),
+        optimisers=(adamw(u_net, 7e-4 if long else 1e-3),),
+        steps=24000 if long else 9000,
+    )
+    pictures, side = (8, 128) if long else (4, 64)
+    maps = (MapLikeness(0.002, pictures),) * (curve == "none")
+    adversarial = crops(
+        "adversarial",
+        loss=Jobs(True, (*maps, restoration, Smoothness(0.002), _contest(design, 0.03, 0.002, pictures, side))),
+        optimisers=(adamw(u_net, 2e-4 if long else 5e-5), DISCRIMINATOR),
+        steps=4000 if long else 400,
+        frozen_norm=True,
+    )
+    stages = (*[guide] * (curve != "none"), *[meter] * (curve == "metered"), restore, adversarial)
+    name, average = ("long", 0.999) if long else ("default", 0.995)
+    return Recipe(name, "compact", stages, to_data(design.generator), average=average)
+
+
+def without_pairs(design: Design) -> Recipe:
+    """Exposure and colour from the bright pool, denoising from total variation, then the paper's losses."""
+    has_curve, u_net = design.generator.curve != "none", _u_net(design)
+    stage = partial(Stage, data="unpaired", vary=True, batch_size=4, crop=96)
+    guide = stage(
+        "guide",
+        loss=Jobs(False, (MapLikeness(0.001, 2), Pool())),
+        optimisers=_guide_optimisers(design),
+        batch_size=16,
+        crop=THUMBNAILS_ONLY,
+        steps=500,
+    )
+    denoising: tuple[Job, ...] = (Denoising(),) if has_curve else (Denoising(), Pool())
+    contesting = Jobs(False, (*denoising, _contest(design, 0.01, 0.005, 4, 64)))
+    stages = (
+        *[guide] * has_curve,
+        stage("denoise", loss=Jobs(False, denoising), optimisers=(adamw(u_net, 1e-3),), steps=1500),
+        stage("adversarial", loss=contesting, optimisers=(adamw(u_net, 1e-4), DISCRIMINATOR), steps=200),
+    )
+    return Recipe("default", "compact", stages, to_data(design.generator), average=0.99)
+
+
+def _contest(design: Design, perceptual: float, adversarial: float, *part: int) -> Contest:
+    return Contest(perceptual, adversarial, design.discriminator_kernel, design.plain_discriminator, *part)
+
+
+def _u_net(design: Design) -> tuple[str, ...]:
+    """Without a curve, the attention maps can only learn through the U-Net."""
+    return ("network",) if design.generator.curve == "none" else ("network.backbone", "network.guide.gates")
+
+
+def _guide_optimisers(design: Design) -> tuple[Optimiser, ...]:
+    convolutions = adamw(("network.guide",), 5e-4)
+    return (METER, convolutions) if design.generator.curve == "metered" else (convolutions,)
+
+
+_PAIRED = {"default": with_pairs, "long": partial(with_pairs, long=True), "paper": partial(as_published, paired=True)}
+_UNPAIRED = {"default": without_pairs, "paper": partial(as_published, paired=False)}
+_LOSSES = (Jobs, Exposure, Restoration, Pool, Denoising, MapLikeness, Smoothness, Contest)
+RECIPES = Recipes({"supervised": _PAIRED, "unsupervised": _UNPAIRED}, _LOSSES, shape="compact")  # type: ignore[dict-item]
+IN_THE_PAPERS_SHAPE = replace(RECIPES, shape="paper")
+WITHOUT_PAIRS = replace(RECIPES, by_mode=dict(reversed(list(RECIPES.by_mode.items()))))
