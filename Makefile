@@ -6,7 +6,7 @@ PYTEST := -m pytest -q -n auto
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 DATA ?= ../shared/data
 
-.PHONY: install demo test lint test-versions test-newest test-lowest constraints bench paper
+.PHONY: install demo test test-slow lint test-versions test-newest test-lowest constraints bench paper
 
 # pyiqa also brings opencv-python, which needs libGL and shares the name cv2, so the headless wheel goes in last.
 define install_all
@@ -30,7 +30,10 @@ demo: .venv/.core
 	$(BIN)/python docs/demo.py out/demo
 
 test: .venv/.all
-	$(ONE_THREAD) $(BIN)/python $(PYTEST)
+	$(ONE_THREAD) $(BIN)/python $(PYTEST) -m "not slow"
+
+test-slow: .venv/.all
+	$(ONE_THREAD) $(BIN)/python $(PYTEST) -m slow
 
 lint: .venv/.all
 	$(BIN)/ruff check .

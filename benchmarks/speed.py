@@ -18,13 +18,13 @@ from threadpoolctl import threadpool_limits
 from timing import lle, python, race, show
 
 from lle import Enhancer, Picture, score, write_picture
-from lle.runtime.checkpoints import Checkpoint, save_checkpoint
-from lle.runtime.devices import choose_device
 from lle.base.guard import Guard
+from lle.base.pixels import Pixels
+from lle.enhancing.plan import plan_batch
 from lle.methods.networks import network_class
 from lle.methods.table import METHODS
-from lle.enhancing.plan import plan_batch
-from lle.base.pixels import Pixels
+from lle.runtime.checkpoints import Checkpoint, save_checkpoint
+from lle.runtime.devices import choose_device
 
 SIZES = {"600x400": (600, 400), "1080p": (1920, 1080), "12 MP": (4000, 3000), "24 MP": (6000, 4000)}
 DEVICE = choose_device()

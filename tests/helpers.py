@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from lle import read_picture
 from lle.base.guard import Guard
 
 LLE = [sys.executable, "-m", "lle"]
@@ -26,6 +28,18 @@ def output(path):
 def run_lle(*arguments, **options):
     """In a process of its own."""
     return subprocess.run([*LLE, *map(str, arguments)], capture_output=True, timeout=120, **options)
+
+
+def start_lle(*arguments, **options):
+    """A shell that runs the tests in the background would pass on that Ctrl-C is to be ignored."""
+    return subprocess.Popen(
+        [*LLE, *map(str, arguments)], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **options
+    )
+
+
+def results_on(folder, enhance):
+    for dark, label in zip(*(sorted((folder / side).iterdir()) for side in ("low", "high")), strict=True):
+        yield enhance(read_picture(dark).colour), read_picture(label).colour
 
 
 def load(path):

@@ -32,11 +32,18 @@ def chroma(rgb):
     return rgb - rgb.mean(axis=2, keepdims=True)
 
 
+def lifted(enhance, dark):
+    """Leaving a picture alone would pass most of these measures."""
+    result = enhance(dark)
+    assert result.mean() > 1.3 * dark.mean(), "the picture was not lifted"
+    return result
+
+
 def sky_patches(enhance):
     """The largest bump, in levels, in a clear dusk sky over a dark street."""
     scene = np.linspace(40, 75, 512)[:, None, None] * np.array([0.7, 0.85, 1]) * np.ones((512, 600, 3))
     scene[330:] = data.coffee()[100:282] / 8
-    sky = enhance(noisy(scene, 0.8)).mean(axis=2)[:280]
+    sky = lifted(enhance, noisy(scene, 0.8)).mean(axis=2)[:280]
     return np.abs(low_pass(sky, 4) - low_pass(sky, 24))[40:-40, 40:-40].max()
 
 
@@ -57,7 +64,7 @@ def lamp(enhance):
     pattern = np.broadcast_to(np.sin(np.arange(600) / 2.5), scene.shape[:2])
     scene[shade] = (np.array([215, 120, 30]) * (1 + 0.12 * pattern[..., None]))[shade]
     before = noisy(scene, 1)
-    after = enhance(before)
+    after = lifted(enhance, before)
     hues = [360 * colorsys.rgb_to_hsv(*picture[inner].mean(axis=0))[0] for picture in (before, after)]
     contrasts = [np.polyfit(pattern[inner], picture[inner].mean(axis=1), 1)[0] for picture in (before, after)]
     return abs(hues[1] - hues[0]), contrasts[1] / contrasts[0]
@@ -79,7 +86,7 @@ def newly_white(enhance):
     """The share of pixels pushed over 230, in a dim photo with a white page in it."""
     scene = data.coffee() / 3.5
     scene[60:260, 330:560] = 150 + 12 * np.sin(np.arange(230) / 9)[:, None]
-    return (enhance(noisy(scene, 0.8)).mean(axis=2) > 230).mean()
+    return (lifted(enhance, noisy(scene, 0.8)).mean(axis=2) > 230).mean()
 
 
 def _room(side):
@@ -92,7 +99,7 @@ def _room(side):
 def veil(enhance, side=512):
     """The colour cast, in levels, that black offsets of 4, 0 and 5 leave on a grey wall."""
     scene, wall = _room(side)
-    return np.ptp(enhance(noisy(scene + np.array([4, 0, 5]), 1.5))[wall].mean(axis=(0, 1)))
+    return np.ptp(lifted(enhance, noisy(scene + np.array([4, 0, 5]), 1.5))[wall].mean(axis=(0, 1)))
 
 
 def blotches(enhance, size, side=512):
@@ -144,12 +151,14 @@ def shifted(enhance):
     for photo in _dark_photos():
         step = round(photo.shape[1] / 128)
         width = photo.shape[1] - 3 * step
-        results = [enhance(photo[:, n * step :][:, :width])[:, (3 - n) * step : width - n * step] for n in range(4)]
+        results = [
+            lifted(enhance, photo[:, n * step :][:, :width])[:, (3 - n) * step : width - n * step] for n in range(4)
+        ]
         changes += [abs(result.mean() - results[0].mean()) for result in results[1:]]
     return np.mean(changes)
 
 
 def twice(enhance):
     """The mean difference, in levels, between enhancing once and twice."""
-    once = [enhance(photo) for photo in _dark_photos()]
+    once = [lifted(enhance, photo) for photo in _dark_photos()]
     return np.mean([cv2.absdiff(enhance(result), result).mean() for result in once])

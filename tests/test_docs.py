@@ -18,7 +18,14 @@ def blocks(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * ("lle export" in str(blocks(page))))
+        for page in PAGES
+        if blocks(page)
+    ],
+)
 def test_examples(lle, here, page, pairs, tiny_vgg):
     part = (slice(100, 292), slice(200, 392))
     for name in ("dark/night.png", "input/night.png"):

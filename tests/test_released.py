@@ -10,7 +10,10 @@ import pytest
 from helpers import ROOT, gap, load
 
 from lle import Enhancer
+from lle.base.stored import to_data
+from lle.training.stored import stored_recipe
 
+NO_WEIGHTS = ("name", "paired", "judged", "judged_side", "discriminator_kernel", "plain_discriminator")
 RUNS = ["paired", "unpaired", "paired-unstarted", "unpaired-unstarted", "unpaired-without-curve", "paper", "sci"]
 
 
@@ -54,3 +57,17 @@ def test_a_report_is_taken_up_again(lle, here, stored):
             pd.read_csv(Path(root, "report", table)).filter(regex="^(?!Seconds)") for root in (".", stored)
         )
         pd.testing.assert_frame_equal(found, expected, rtol=1e-4)
+
+
+def test_every_stored_recipe_means_what_it_did(stored):
+    """The runs above show that for the losses; this pins the keys of all others."""
+    for options, data in json.loads((stored / "recipes.json").read_text()):
+        again = to_data(stored_recipe(data, 1))
+        for old, new in zip(data.pop("stages"), again.pop("stages"), strict=True):
+            for own, found in zip(old.pop("optimisers"), new.pop("optimisers"), strict=True):
+                assert own.items() <= found.items()
+            if "mode" in options:
+                weights = {value for job in new["loss"]["jobs"] for value in job.values()} | {1}
+                assert {value for key, value in old.pop("loss").items() if value and key not in NO_WEIGHTS} <= weights
+            assert old.items() <= new.items()
+        assert data.items() <= again.items()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lle.base.errors import LleError, explained
 from lle.base.files import Identity, checksum, identity, lies_in, resolved, status_of
-from lle.base.outputs import Output, OutputFolder, Stream, common_permissions
+from lle.base.outputs import Output, OutputFolder, Stream
 
 STDOUT, STDERR = 1, 2
 
@@ -97,9 +97,13 @@ class Guard:
         for part in (place / part for part in written if (place / part).exists()):
             if inside := next((path for path in self._inputs if lies_in(path, part)), None):
                 raise LleError(f"{inside} is an input, but lies in {name}, where it would be replaced")
-        one_of_each_kind = {common_permissions([path]): path for path in self._inputs}
+        one_of_each_kind = {(path.parent, *_access_of(path)): path for path in self._inputs}
         return OutputFolder(name, place, tuple(one_of_each_kind.values()))
 
     @cached_property
     def _identities(self) -> set[Identity]:
         return {found for path in self._inputs if (found := identity(path))}
+
+
+def _access_of(path: Path) -> tuple[int, ...]:
+    return (status.st_mode, status.st_gid) if (status := status_of(path)) else ()

@@ -3,6 +3,7 @@
 import errno
 import os
 import secrets
+import stat
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -37,7 +38,7 @@ class Output:
         with explained(f"cannot write {self.name}"):
             self.place.parent.mkdir(parents=True, exist_ok=True)
             _remove_abandoned(self.place.parent)
-            with _partial_file(self.place.parent, common_permissions([*self.sources, self.place])) as partial:
+            with _partial_file(self.place.parent, _permissions([*self.sources, self.place], self.place)) as partial:
                 yield partial
                 with partial.open("rb+") as file:
                     os.fsync(file.fileno())
@@ -82,11 +83,18 @@ class OutputFolder:
         return Output(self.name / relative, self.place / relative, True, self.sources)
 
 
-def common_permissions(paths: Sequence[Path]) -> int:
-    mode = ANYONE
-    for path in paths:
-        with suppress(OSError):
-            mode &= path.stat().st_mode
+def _permissions(sources: Sequence[Path], place: Path) -> int:
+    """Nobody may read the new file who cannot read a source, or get through a folder on the way to one."""
+    mode, folder = ANYONE, place.parent.stat()
+    inherits = folder.st_mode & stat.S_ISGID or sys.platform != "linux"
+    group, passed = folder.st_gid if inherits else os.getegid(), set(place.parents)
+    for source in sources:
+        with suppress(OSError, RuntimeError):
+            folders = set(source.resolve(strict=True).parents) - passed
+            for status in map(Path.stat, (source, *folders)):
+                allowed = (status.st_mode & 0o011) * 0b110 if stat.S_ISDIR(status.st_mode) else status.st_mode
+                others = allowed & 0o006
+                mode &= allowed if status.st_gid == group else others | others << 3
     return mode | OWNER
 
 

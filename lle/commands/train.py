@@ -35,6 +35,9 @@ def train(
             "on; any further ones are darkened on the fly."
         ),
     ] = None,
+    tone_only: Annotated[
+        list[Path] | None, typer.Option(help="One of those folders that teaches only tone, as small pictures should.")
+    ] = None,
     mode: Annotated[str | None, typer.Option(help="supervised (the default) or unsupervised.")] = None,
     method: Annotated[str | None, typer.Option(help="A learned method of `lle methods`; ours by default.")] = None,
     recipe: Annotated[str | None, typer.Option(help="default; long, for a GPU; or paper, the published one.")] = None,
@@ -51,7 +54,7 @@ def train(
     bfloat16: Annotated[
         bool | None, _recipe("Mixed precision: the default on CUDA, and faster on recent CPUs.", "--bfloat16/--float32")
     ] = None,
-    shape: Annotated[str | None, _generator("compact or paper.")] = None,
+    shape: Annotated[str | None, _generator("slim, compact or paper.")] = None,
     variant: Annotated[str | None, _generator("backbone, mbcmhsa, attention-map or both.")] = None,
     kernel: Annotated[int | None, _generator("Kernel size, in the generator and the discriminator.")] = None,
     discriminator: Annotated[str | None, _generator("transformer or cnn.")] = None,
@@ -67,6 +70,7 @@ def train(
     options = TrainingOptions(
         dark=tuple(dark or ()),
         bright=tuple(bright or ()),
+        tone_only=tuple(tone_only or ()),
         method=method,
         mode=mode,
         recipe=recipe,

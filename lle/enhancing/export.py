@@ -6,6 +6,7 @@ import logging
 import warnings
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -13,7 +14,6 @@ from lle.base.checks import check_number
 from lle.base.errors import LleError
 from lle.base.extras import require
 from lle.base.guard import Guard
-from lle.methods.lsgan.thumbnail import SIDE
 from lle.methods.networks import load_network
 from lle.runtime.network import Network
 from lle.runtime.torch_runner import fold_batch_norm
@@ -27,10 +27,14 @@ class WholePicture(nn.Module):
     def __init__(self, generator: Network, strength: float) -> None:
         super().__init__()
         self.generator, self.strength = generator, strength
+        self.side, _, self.channels = generator.summarise(np.zeros((1, 1, 3), np.uint8)).shape
 
     def forward(self, image: Tensor) -> Tensor:
         generator, sides = self.generator, image.shape[2:]
-        summary = _averaging(sides[0]) @ image @ _averaging(sides[1]).T
+        summary = _averaging(sides[0], self.side) @ image @ _averaging(sides[1], self.side).T
+        if self.channels > 3:  # `point_samples`
+            rows, columns = (torch.arange(self.side) * side // self.side for side in sides)
+            summary = torch.cat([summary, image.index_select(2, rows).index_select(3, columns).amax(1, True)], dim=1)
         guide = generator.expose(generator.analyse(summary), summary, self.strength)
         multiple = generator.geometry.multiple
         rows, columns = (
@@ -73,8 +77,8 @@ def export_onnx(
     output.write(model.SerializeToString())
 
 
-def _averaging(length: int) -> Tensor:
-    """128 x length: `adaptive_avg_pool2d` along one axis, which has no ONNX form for a dynamic size."""
-    edges, places = torch.arange(SIDE + 1)[:, None] * length, torch.arange(length) * SIDE
-    inside = ((places + SIDE > edges[:-1]) & (places < edges[1:])).float()
+def _averaging(length: int, side: int) -> Tensor:
+    """side x length: `adaptive_avg_pool2d` along one axis, which has no ONNX form for a dynamic size."""
+    edges, places = torch.arange(side + 1)[:, None] * length, torch.arange(length) * side
+    inside = ((places + side > edges[:-1]) & (places < edges[1:])).float()
     return inside / inside.sum(1, keepdim=True)

@@ -74,6 +74,9 @@ def plan_batch(
             plan.tasks.append(Task(source, guard.file(target, overwrite, sources=(source,), ledger=plan.ledger)))
         except Occupied:
             existing.append(target)
+    places = Counter(os.fspath(task.output.place) for task in plan.tasks)
+    if shared := [task.output.name for task in plan.tasks if places[os.fspath(task.output.place)] > 1]:
+        raise LleError(f"through a link, these outputs are one file: {some_of(shared)}; choose another output folder")
     if existing and not skip_existing:
         raise LleError(f"{some_of(existing, 3)} already there; pass --overwrite or --skip-existing")
     plan.files, plan.skipped = len(pairs), len(existing)

@@ -9,7 +9,7 @@ import imagecodecs
 import numpy as np
 from numpy.typing import DTypeLike
 
-from lle.base.pixels import Pixels, linear_to_srgb, srgb_to_linear, to_depth, to_float, white
+from lle.base.pixels import Pixels, linear_to_srgb, srgb_to_linear, to_depth, to_float, to_rgb, white
 from lle.media import profiles
 from lle.media.metadata.carry import COLOUR_CHUNKS
 from lle.media.picture import Picture
@@ -76,10 +76,12 @@ def profile_of(picture: Picture) -> bytes | None:
 
 def through_tables(picture: Picture, dtype: DTypeLike) -> Pixels | None:
     """Its colours in sRGB, if its profile is made of look-up tables that LittleCMS can apply."""
-    icc, model = picture.metadata.icc, "gray" if picture.is_grey else "rgb"
-    if not (icc and profiles.has_tables(icc) and profiles.model_of(icc).lower() == model.encode()):
+    if not ((icc := picture.metadata.icc) and profiles.has_tables(icc)):
         return None
-    return _transformed(picture.colour, icc, model, model, dtype)
+    if profiles.model_of(icc) == b"GRAY":
+        return _transformed(picture.colour, icc, "gray", "gray", dtype) if picture.is_grey else None
+    rgb = _transformed(to_rgb(picture.colour), icc, "rgb", "rgb", dtype) if profiles.model_of(icc) == b"RGB" else None
+    return np.ascontiguousarray(rgb[..., 1:2]) if rgb is not None and picture.is_grey else rgb
 
 
 def cmyk_to_rgb(inks: Pixels, icc: bytes | None) -> Pixels:

@@ -77,8 +77,13 @@ def stem_key(name: str) -> str:
     return comparable(name.rpartition(".")[0] or name)
 
 
-def find_partners(pictures: Listing, source: Path, leave_out: Sequence[Path] = ()) -> list[Path]:
-    """For each picture, the one in `source` with its relative path and stem. Two single files are a pair."""
+def find_partners(
+    pictures: Listing, source: Path, leave_out: Sequence[Path] = (), by_scene: bool = False
+) -> list[Path]:
+    """For each picture, the one in `source` with its relative path and stem. Two single files are a pair.
+
+    `by_scene` also pairs SCENE/1.jpg with SCENE.jpg.
+    """
     others = list_pictures(source, leave_out)
     if not is_folder(source):
         if len(pictures.names) > 1:
@@ -87,7 +92,10 @@ def find_partners(pictures: Listing, source: Path, leave_out: Sequence[Path] = (
     by_stem = defaultdict(list)
     for name in others.names:
         by_stem[stem_key(name)].append(source / name)
-    found = [by_stem.get(stem_key(name), []) for name in pictures.names]
+    scenes = by_stem if by_scene else {}
+    found = [
+        by_stem.get(stem_key(name)) or scenes.get(comparable(name.rpartition("/")[0]), []) for name in pictures.names
+    ]
     if missing := [pictures.root / name for name, partners in zip(pictures.names, found) if not partners]:
         raise LleError(f"no partner in {source} for {some_of(missing)}")
     for name, partners in zip(pictures.names, found):

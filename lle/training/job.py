@@ -11,19 +11,22 @@ from torch import nn
 
 from lle.base.errors import LleError, reason, some_of
 from lle.base.files import checksum, resolved
+from lle.base.parallel import ranks
 from lle.base.stored import to_data
 from lle.methods.networks import network_class
 from lle.methods.table import method_info
 from lle.runtime.network import Network
 from lle.training.data.dataset import Dataset, Store, prepare_data
-from lle.training.options import TrainingOptions
-from lle.training.plan import Recipe
+from lle.training.data.sampling import Sampler
+from lle.training.data.tone_sampling import ToneSampler
+from lle.training.options import FOLDERS, TrainingOptions
+from lle.training.plan import Recipe, Stage
 from lle.training.run import SETTINGS, RunFolder, read_settings
 from lle.training.settings import decide_settings
 from lle.training.start import Start, bundled_method
 from lle.training.stored import FORMAT_VERSION, stored_recipe
 
-MOVABLE = ("dark", "bright", "features")
+MOVABLE = (*FOLDERS, "features")
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ def new_job(options: TrainingOptions, output: Path, processes: int, on_gpu: bool
     recipe, start = decide_settings(options)
     network, parts = _build(recipe, options.seed or 0)
     fresh_norms, notes = _take_over(network, start) if start else ((), [])
-    dataset = prepare_data(recipe.stages[0].data, options.dark, options.bright, output, Store())
+    dataset = prepare_data(recipe.data, options.dark, options.bright, output, Store(), options.tone_only)
     recipe = recipe.sized(len(dataset.pairs or dataset.dark or dataset.bright), options.steps, processes)
     recipe = replace(recipe, fresh_norms=fresh_norms)
     settings = {
@@ -69,12 +72,18 @@ def stored_job(options: TrainingOptions, output: Path) -> Job:
     if changed:
         raise LleError(f"--{changed[0].replace('_', '-')} differs from the run in {output}; leave it out to resume")
     recipe = replace(recipe, features=options.features or recipe.features)
-    dark, bright = ([Path(path) for path in given[side] or settings["options"][side]] for side in ("dark", "bright"))
-    dataset = prepare_data(recipe.stages[0].data, dark, bright, output, Store())
+    dark, bright, tone_only = (list(map(Path, given[name] or settings["options"].get(name, ()))) for name in FOLDERS)
+    dataset = prepare_data(recipe.data, dark, bright, output, Store(), tone_only)
     if not _has_same_pictures(dataset, settings):
         raise LleError(f"the pictures have changed since {output} began; start a new run with --init instead")
     network, parts = _build(recipe, settings["seed"])
     return Job(RunFolder.claim(output, True, dataset.paths), recipe, dataset, network, parts, settings)
+
+
+def sampler_of(job: Job, stage: Stage) -> Sampler:
+    kind = ToneSampler if stage.data == "tone" else Sampler
+    share = job.recipe.simulated_share if stage.simulated_share is None else stage.simulated_share
+    return kind(job.dataset, stage, job.network, share, job.settings["seed"], *ranks())
 
 
 def provenance(job: Job) -> dict[str, Any]:

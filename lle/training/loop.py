@@ -23,8 +23,7 @@ from lle.media.write import save_picture
 from lle.runtime.checkpoints import Checkpoint, save_checkpoint
 from lle.runtime.devices import choose_device
 from lle.training.data.feeding import batches_ahead
-from lle.training.data.sampling import Sampler
-from lle.training.job import Job, new_job, provenance, stored_job
+from lle.training.job import Job, new_job, provenance, sampler_of, stored_job
 from lle.training.options import TrainingOptions
 from lle.training.processes import anywhere, process_group
 from lle.training.stage import GRADIENT, prepare_stage
@@ -68,7 +67,7 @@ def train(
 
 
 def _steps(job: Job, device: torch.device, resume: bool, stop: threading.Event) -> Iterator[Progress]:
-    recipe, folder, seed, (rank, processes) = job.recipe, job.folder, job.settings["seed"], ranks()
+    recipe, folder, seed, rank = job.recipe, job.folder, job.settings["seed"], ranks()[0]
     total = sum(stage.steps for stage in recipe.stages)
     job.parts.to(device=device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     average = copy.deepcopy(job.network)  # what the run delivers
@@ -91,8 +90,7 @@ def _steps(job: Job, device: torch.device, resume: bool, stop: threading.Event) 
         optimisers, backward = prepare_stage(job.parts, stage, recipe.fresh_norms, job.settings["bfloat16"])
         for optimiser, state in zip(optimisers, stored_optimisers if steps.start > first else ()):
             optimiser.load_state_dict(state)
-        sampler = Sampler(job.dataset, stage, job.network, recipe.simulated_share, seed, rank, processes)
-        with closing(batches_ahead(sampler, steps, device)) as batches:
+        with closing(batches_ahead(sampler_of(job, stage), steps, device)) as batches:
             for step in steps:
                 # The batch. Seeding each step stands in for storing the random state.
                 started, done = time.perf_counter(), step + 1

@@ -7,6 +7,7 @@ from lle.base.checks import as_path, check_number, check_type
 
 # The least and the most of each whole number.
 RANGES = {"steps": (1, 10**9), "batch_size": (1, 4096), "crop": (32, 2048), "seed": (0, 2**32), "kernel": (1, 13)}
+FOLDERS = ("dark", "bright", "tone_only")
 NAMES = ("method", "mode", "recipe", "shape", "variant", "curve", "discriminator")
 
 
@@ -34,16 +35,17 @@ class TrainingOptions:
     curve: str | None = None
     bottleneck_attention: bool | None = None
     discriminator: str | None = None
+    tone_only: tuple[Path, ...] = ()
 
     def __post_init__(self) -> None:
-        for name in ("dark", "bright", "stages"):
+        for name in (*FOLDERS, "stages"):
             check_type(name, getattr(self, name), tuple | list, "a tuple or a list")
         for name in ("bfloat16", "bottleneck_attention"):
             check_type(name, getattr(self, name), bool | None, "True or False")
         for name, value in [*((name, getattr(self, name)) for name in NAMES), *(("a stage", s) for s in self.stages)]:
             check_type(name, value, str | None, "a name")
         tidy: dict[str, object] = {"stages": tuple(self.stages)}
-        tidy |= {side: tuple(as_path(side, path) for path in getattr(self, side)) for side in ("dark", "bright")}
+        tidy |= {side: tuple(as_path(side, path) for path in getattr(self, side)) for side in FOLDERS}
         for name, (least, most) in RANGES.items():
             if (value := getattr(self, name)) is not None:
                 check_number(name, value, least, most, whole=True)

@@ -63,6 +63,7 @@ class Optimiser:
     decoupled: bool = stored("decoupled", False)  # AdamW
     clip: float | None = stored("clip", None)
     schedule: Schedule = stored("schedule", CONSTANT)
+    muon: bool = stored("muon", False)  # it then takes only kernels, and leaves the rest to the next optimiser
 
     def rate_at(self, progress: float) -> float:
         places, shares = zip(*self.schedule)
@@ -72,7 +73,7 @@ class Optimiser:
 @dataclass(frozen=True)
 class Stage:
     name: str = stored("name")
-    data: Literal["paired", "unpaired", "dark"] = stored("data")
+    data: Literal["paired", "unpaired", "dark", "tone", "noise"] = stored("data")  # the last two are paired too
     loss: Loss = stored("loss")
     optimisers: tuple[Optimiser, ...] = stored("optimisers", kind=Optimiser)
     batch_size: int = stored("batch_size")
@@ -82,6 +83,7 @@ class Stage:
     resize: tuple[int, int] | None = stored("resize", None)  # width and height
     vary: bool = stored("vary", False)  # re-expose real pictures, and add sensor faults to them
     frozen_norm: bool = stored("frozen_norm", False)  # BatchNorm keeps its statistics
+    simulated_share: float | None = stored("simulated_share", None)  # in place of the recipe's
 
 
 @dataclass(frozen=True)
@@ -98,8 +100,13 @@ class Recipe:
     fresh_norms: tuple[str, ...] = stored("fresh_norms", ())
 
     @property
+    def data(self) -> str:
+        """Which folders it needs: "paired", "unpaired" or "dark"."""
+        return self.stages[0].data if self.stages[0].data in ("unpaired", "dark") else "paired"
+
+    @property
     def mode(self) -> str:
-        return "supervised" if self.stages[0].data == "paired" else "unsupervised"
+        return "supervised" if self.data == "paired" else "unsupervised"
 
     def on_a_budget(self, *stages: dict[str, Any]) -> "Recipe":
         """A default recipe from a published one: the same losses and stages, in minutes on a CPU.

@@ -46,12 +46,15 @@ def decide_settings(options: TrainingOptions) -> Settings:
         _check_choice("shape", options.shape, SHAPES)
         _check_choice("variant", options.variant, VARIANTS)
         _check_choice("discriminator", options.discriminator, ("transformer", "cnn"))
-        if start and not options.shape and isinstance(start.network, Generator):
-            shape = start.network.settings
-        else:
-            is_published = options.recipe == "paper" or options.variant
-            shape = SHAPES[options.shape or ("paper" if is_published else recipes.shape or "")]
         switches = {name: value for name in GENERATOR_SWITCHES if (value := getattr(options, name)) is not None}
+        if options.shape:
+            shape = SHAPES[options.shape]
+        elif start and isinstance(start.network, Generator):
+            shape = start.network.settings
+        elif options.recipe == "paper" or options.variant or recipes.shape == "paper":
+            shape = SHAPES["paper"]
+        else:  # the slim shape has no switches, and needs labels
+            shape = SHAPES["compact" if switches or mode == "unsupervised" else recipes.shape or ""]
         changes: dict[str, Any] = VARIANTS.get(options.variant or "", {}) | switches
         if start and start.network.takes_strength and changes.get("attention_map") is False:
             raise LleError(

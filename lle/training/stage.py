@@ -10,6 +10,7 @@ from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
 from lle.runtime.replay import Replayed, Tensors
+from lle.training.muon import Muon
 from lle.training.plan import Batch, Loss, Optimiser, Stage, Terms
 
 GRADIENT = "gradient"
@@ -56,6 +57,8 @@ def _backward(
 
 
 def _optimiser(plan: Optimiser, parameters: list[nn.Parameter]) -> torch.optim.Optimizer:
+    if plan.muon:
+        return Muon(parameters, plan.betas[0], plan.decay)
     groups: list[dict[str, Any]] = [
         {"params": [p for p in parameters if p.ndim > 1], "weight_decay": plan.decay},
         {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0 if plan.decoupled else plan.decay},
@@ -69,9 +72,12 @@ def _unfreeze(parts: nn.ModuleDict, stage: Stage, fresh_norms: tuple[str, ...]) 
     groups = []
     for plan in stage.optimisers:
         modules = {name: parts.get_submodule(name) for name in plan.modules}
-        groups.append([p for module in modules.values() for p in module.parameters() if not p.requires_grad])
+        free = [p for module in modules.values() for p in module.parameters() if not p.requires_grad]
+        groups.append([p for p in free if p.ndim > 1 or not plan.muon])
+        for parameter in groups[-1]:
+            parameter.requires_grad_()
         for name, module in modules.items():
-            module.requires_grad_(True).train(not (stage.frozen_norm and name.startswith("network")))
+            module.train(not (stage.frozen_norm and name.startswith("network")))
     for norm in map(parts["network"].get_submodule, fresh_norms):
         norm.train(norm.get_parameter("weight").requires_grad)
     return groups

@@ -31,7 +31,7 @@ def _loss_of_version_1(loss: dict[str, Any]) -> dict[str, Any]:
         return loss
 
     def job(name: str, *same: str, **renamed: str) -> dict[str, Any]:
-        return {"name": name} | {key: loss[old] for key, old in (dict(zip(same, same)) | renamed).items()}
+        return {"name": name} | {key: loss.get(old, 0) for key, old in (dict(zip(same, same)) | renamed).items()}
 
     discriminator = {"kernel": "discriminator_kernel", "plain": "plain_discriminator"}
     jobs = [

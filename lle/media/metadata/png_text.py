@@ -26,8 +26,8 @@ def chunk_of(keyword: str, text: bytes) -> Chunk:
 
 
 def profile_in(text: bytes) -> bytes:
-    """ImageMagick's form: a name, a length and hexadecimal lines."""
-    return bytes.fromhex(b"".join(text.split()[2:]).decode())
+    """ImageMagick's form: a line with a name, one with the length, and hexadecimal ones."""
+    return bytes.fromhex(b"".join(text.lstrip().partition(b"\n")[2].split()[1:]).decode())
 
 
 def profile_chunk(name: str, content: bytes) -> Chunk:

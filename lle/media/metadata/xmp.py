@@ -6,6 +6,7 @@ PREVIEWS_AND_GAIN_MAPS = rb"xmp:Thumbnails|xap:Thumbnails|hdrgm:\w+|HDRGainMap:\
 MOTION = rb"G?Container:Directory|G?Camera:(?:MotionPhoto|MicroVideo)\w*"
 EXTENSION_LINK = rb"xmpNote:HasExtendedXMP"
 ORIENTATION = re.compile(rb"(tiff:Orientation(?:=[\"']|>))(\d)")
+OTHER_AXIS = {b"x": b"y", b"y": b"x", b"w": b"h", b"h": b"w"}
 END = b"</rdf:RDF>"
 EMPTY = (
     b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
@@ -29,6 +30,21 @@ def refreshed(xmp: bytes | None, has_clip: bool) -> bytes | None:
     return re.sub(
         rb"<rdf:li\b(?:(?!</rdf:li>).)*?Semantic\W+(?!Primary|MotionPhoto)\w.*?</rdf:li>", b"", text, flags=re.S
     )
+
+
+def with_regions_turned(xmp: bytes | None, swaps: bool, mirrors: bool, flips: bool) -> bytes | None:
+    """Faces are marked on the stored pixels, as the Metadata Working Group lays down."""
+
+    def turned(found: re.Match[bytes]) -> bytes:
+        text = found[0]
+        if swaps:
+            text = re.sub(rb"(st(?:Area|Dim):)([xywh])\b", lambda name: name[1] + OTHER_AXIS[name[2]], text)
+        for axis in b"x" * mirrors + b"y" * flips:
+            place = rb"(stArea:%c(?:=[\"']|>))(\d*\.?\d+(?:[eE]-?\d+)?)" % axis
+            text = re.sub(place, lambda value: b"%s%.6g" % (value[1], 1 - float(value[2])), text)
+        return text
+
+    return xmp and re.sub(rb"<mwg-rs:Regions\b.*?</mwg-rs:Regions>", turned, xmp, flags=re.S)
 
 
 def without_motion(xmp: bytes) -> bytes:

@@ -28,7 +28,9 @@ def picture_of(
         metadata,
         icc=profiles.adobe_rgb_profile() if is_adobe_rgb else metadata.icc or None,
         exif=block,
-        xmp=xmp.refreshed(metadata.xmp, has_clip=bool(metadata.motion_clip)),
+        xmp=xmp.refreshed(
+            xmp.with_regions_turned(metadata.xmp, *_moves(orientation)), has_clip=bool(metadata.motion_clip)
+        ),
         dpi=(dpi[1], dpi[0]) if dpi and orientation in (5, 6, 7, 8) else dpi,
     )
     return Picture.of(pixels, metadata, lossy).noting(*left_out(*lost))
@@ -40,13 +42,14 @@ def orientation_of(metadata: Metadata) -> float | None:
 
 def upright(pixels: Pixels, orientation: float | None) -> Pixels:
     """Apply an EXIF orientation. Values outside 2..8 change nothing."""
-    if orientation in (5, 6, 7, 8):
-        pixels = pixels.swapaxes(0, 1)
-    if orientation in (2, 3, 6, 7):
-        pixels = pixels[:, ::-1]
-    if orientation in (3, 4, 7, 8):
-        pixels = pixels[::-1]
-    return np.ascontiguousarray(pixels)
+    swaps, mirrors, flips = _moves(orientation)
+    pixels = pixels.swapaxes(0, 1) if swaps else pixels
+    return np.ascontiguousarray(pixels[:: -1 if flips else 1, :: -1 if mirrors else 1])
+
+
+def _moves(orientation: float | None) -> tuple[bool, bool, bool]:
+    """Whether the axes swap, and then whether left and right do, and top and bottom."""
+    return orientation in (5, 6, 7, 8), orientation in (2, 3, 6, 7), orientation in (3, 4, 7, 8)
 
 
 def filled_to_type(pixels: Pixels, bits: int) -> Pixels:

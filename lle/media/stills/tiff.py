@@ -12,7 +12,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, SAMPLEFORMAT
 from lle.base.errors import LleError
 from lle.base.pixels import Pixels, check_size, to_depth, white
 from lle.media.colour import cmyk_to_rgb
-from lle.media.metadata import exif, ifd, photoshop
+from lle.media.metadata import exif, ifd, photoshop, xmp
 from lle.media.metadata.exif import Tag, content_of
 from lle.media.metadata.ifd import Directory, Structure
 from lle.media.picture import Metadata, Picture
@@ -43,12 +43,13 @@ def decode(data: bytes) -> Picture:
         samples = samples[0] if len(samples) == 1 else np.moveaxis(samples[..., 0], 0, -1)
         structure = Structure(data)
         tags = structure.read(page.offset)
+        tags = structure.read() | tags if page.is_subifd else tags
         metadata = metadata_of(structure, tags)
         pixels, spare = _interpreted(page, samples, metadata.icc)
     if page.photometric in (PHOTOMETRIC.SEPARATED, PHOTOMETRIC.CIELAB):
         metadata = replace(metadata, icc=None)
     lost = ["its spare channel"] * spare + ["its Photoshop layers"] * (exif.PHOTOSHOP_LAYERS in tags)
-    orientation = structure.number(tags.get(Tag.Orientation))
+    orientation = structure.number(tags.get(Tag.Orientation)) or xmp.orientation_in(metadata.xmp)
     return picture_of(pixels, metadata, orientation, page.compression in JPEG_COMPRESSIONS, lost)
 
 
@@ -105,11 +106,14 @@ def encode(picture: Picture, exact: bool) -> bytes | bytearray:
 
 def _only_page(file: tifffile.TiffFile) -> Any:
     """Previews and masks are not pages."""
-    pages = [page.aspage() for page in file.pages]
-    pages = [page for page in pages if not page.subfiletype & 0b101] or pages[:1]
+    chained = [page.aspage() for page in file.pages]
+    nested = [inner.aspage() for page in chained for inner in page.pages or ()]  # behind a thumbnail
+    whole = ([page for page in each if not page.subfiletype & 0b101] for each in (chained, nested))
+    pages = next(filter(None, whole), chained[:1])
     if not pages:
         raise LleError(DAMAGED)
-    if (count := len(pages) * pages[0].imagedepth) > 1:
+    planes = (file.imagej_metadata or {}).get("images", 1)  # ImageJ lists only the first of a large stack
+    if (count := max(len(pages) * pages[0].imagedepth, planes)) > 1:
         raise LleError(f"it is a TIFF of {count} pages; save each page as its own file")
     return pages[0]
 
@@ -127,6 +131,8 @@ def _check_layout(page: Any, file_size: int) -> None:
         raise LleError("this TIFF does not say what its samples mean (it has no photometric tag)")
     if page.photometric in (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW) or Tag.DNGVersion in page.tags:
         raise LleError("it is camera RAW; give it its own suffix, such as .dng")
+    if page.is_subsampled and page.compression not in JPEG_COMPRESSIONS:
+        raise LleError("it is a TIFF of subsampled YCbCr; save it as RGB")
     colours = COLOUR_CHANNELS.get(page.photometric, MOST_CHANNELS + 1)
     if not colours <= page.samplesperpixel <= (2 if colours == 1 else MOST_CHANNELS):
         raise LleError("a TIFF must be grey, RGB, CMYK or Lab; lle cannot tell what this one's channels mean")
@@ -164,10 +170,26 @@ def _as_rgb(page: Any, colour: Pixels, icc: bytes | None) -> Pixels:
         case PHOTOMETRIC.SEPARATED:
             return cmyk_to_rgb(np.ascontiguousarray(colour), icc)
         case PHOTOMETRIC.YCBCR if page.compression not in JPEG_COMPRESSIONS:  # libjpeg converts those itself
-            return cv2.cvtColor(colour[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB)
+            return _ycbcr_to_rgb(page, colour)
         case PHOTOMETRIC.CIELAB:
             return _lab_to_rgb(colour)
     return colour
+
+
+def _ycbcr_to_rgb(page: Any, stored: Pixels) -> Pixels:
+    """TIFF 6.0, sections 20 and 21. Both tags hold fractions."""
+    top, middle = white(stored.dtype), (white(stored.dtype) + 1) // 2
+    codes = page.tags.valueof(Tag.ReferenceBlackWhite, (0, 1, top, 1, middle, 1, top, 1, middle, 1, top, 1))
+    shares = page.tags.valueof(Tag.YCbCrCoefficients, (299, 1000, 587, 1000, 114, 1000))
+    (black, full), (red, green, blue) = (
+        np.divide(codes[::2], codes[1::2]).reshape(3, 2).T,
+        np.divide(shares[::2], shares[1::2]),
+    )
+    to_rgb = np.array(
+        [[1, 0, 2 - 2 * red], [1, blue * (2 * blue - 2) / green, red * (2 * red - 2) / green], [1, 2 - 2 * blue, 0]]
+    )
+    matrix = to_rgb * np.array([top, middle - 1, middle - 1]) / (full - black)
+    return cv2.transform(np.ascontiguousarray(stored), np.column_stack([matrix, -matrix @ black]))
 
 
 def _lab_to_rgb(lab: Pixels) -> Pixels:

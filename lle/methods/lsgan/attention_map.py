@@ -20,6 +20,8 @@ MODULES = 4
 class AttentionMapNetwork(nn.Module):
     """From a 128x128 thumbnail to 32x32 maps that hold for the picture at any resolution."""
 
+    side = 128
+
     def __init__(self, settings: GeneratorSettings) -> None:
         super().__init__()
         self.settings = settings
@@ -33,7 +35,7 @@ class AttentionMapNetwork(nn.Module):
         )
         self.merge = conv_block(MODULES * WIDTH, WIDTH, 1)
         self.preview = nn.Conv2d(WIDTH, 3, 1)  # the map that the loss ties to 1 - grey
-        self.gates = nn.ModuleList(_open_gate(width) for width in settings.widths)
+        self.gates = nn.ModuleList(open_gate(WIDTH, width) for width in settings.widths)
         if settings.curve != "none":
             self.curve_local = zeroed(nn.Conv2d(WIDTH, 6, 1))
             pooled = 2 * MODULES * WIDTH
@@ -77,8 +79,8 @@ class AttentionMapNetwork(nn.Module):
         }
 
 
-def _open_gate(width: int) -> nn.Conv2d:
-    gate = zeroed(nn.Conv2d(WIDTH, width, 1))
+def open_gate(inputs: int, width: int) -> nn.Conv2d:
+    gate = zeroed(nn.Conv2d(inputs, width, 1))
     nn.init.ones_(gate.get_parameter("bias"))
     return gate
 

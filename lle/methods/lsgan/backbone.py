@@ -18,7 +18,7 @@ MULTIPLE = 16
 class Backbone(nn.Module):
     def __init__(self, settings: GeneratorSettings) -> None:
         super().__init__()
-        self.settings = settings
+        self.settings, self.geometry = settings, _geometry_of(settings)
         widths, kernel, cell = settings.widths, settings.kernel, settings.stem**2
         corrects = settings.curve != "none"  # it then sees the lifted picture too, and returns a correction
         inputs = ((6 if corrects else 3) * cell, *widths[:-1])
@@ -49,6 +49,9 @@ class Backbone(nn.Module):
                 layer.bias[: 3 * cell] = 2  # so that ReLU passes both signs
         self.reduce[0].get_parameter("weight").mul_(0.1)
 
+    def correction(self, lifted: Tensor, dark: Tensor, gates: Tensor | None, region: Tensor) -> Tensor:
+        return self(torch.cat([lifted, dark], dim=1).sub_(0.5), gates, region)
+
     def forward(self, image: Tensor, gates: Tensor | None, region: Tensor) -> Tensor:
         """In -1..1. `gates` are the whole picture's attention maps, for all three levels."""
         stem = self.settings.stem
@@ -67,7 +70,7 @@ class Backbone(nn.Module):
         return F.pixel_shuffle(self.head(features).contiguous(), stem).float().tanh_()
 
 
-def geometry_of(settings: GeneratorSettings) -> Geometry:
+def _geometry_of(settings: GeneratorSettings) -> Geometry:
     """The halo that keeps tiles within one level of a whole pass."""
     one_way = settings.stem * (14 * (settings.kernel // 2) + 5)  # pixels that the encoder or the decoder reaches
     if not settings.bottleneck_attention:

@@ -1,7 +1,8 @@
-"""The generator: a U-Net guided by the Attention Map Network, after a tone curve in the `compact` shape."""
+"""The generator: a U-Net guided by the Attention Map Network, behind a tone path in all but the paper's shape."""
 
-from typing import Any, Self
+from typing import Any, Self, cast
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -9,14 +10,15 @@ from lle.base.pixels import Pixels
 from lle.base.stored import from_data, to_data
 from lle.methods.lsgan import safeguards
 from lle.methods.lsgan.attention_map import AttentionMapNetwork
-from lle.methods.lsgan.backbone import Backbone, geometry_of
-from lle.methods.lsgan.curve import curve_logits, develop, from_logit, logit, mean_of, solve_exposure
+from lle.methods.lsgan.backbone import Backbone
+from lle.methods.lsgan.curve_guide import CurveGuide
+from lle.methods.lsgan.finishing_guide import FinishingGuide
 from lle.methods.lsgan.settings import GeneratorSettings
-from lle.methods.lsgan.thumbnail import SIDE, thumbnail
+from lle.methods.lsgan.slim_backbone import SlimBackbone
+from lle.methods.lsgan.thumbnail import point_samples, thumbnail
 from lle.runtime.network import Maps, Network
-from lle.runtime.tensors import constant, full_precision
 
-BRIGHTEST_GOAL = 0.92
+TonePath = CurveGuide | FinishingGuide
 
 
 class Generator(Network):
@@ -26,11 +28,17 @@ class Generator(Network):
     def __init__(self, settings: GeneratorSettings) -> None:
         super().__init__()
         self.settings = settings
-        self.geometry = geometry_of(settings)
-        self.guide = AttentionMapNetwork(settings) if settings.attention_map else None
-        self.backbone = Backbone(settings)
         self.has_curve = self.takes_strength = settings.curve != "none"
-        self.metered = settings.curve == "metered"
+        self.guide: AttentionMapNetwork | FinishingGuide | None
+        self.backbone: Backbone | SlimBackbone
+        if settings.is_slim:
+            self.backbone = SlimBackbone(settings)
+            self.guide = FinishingGuide(settings, self.backbone.gate_widths)
+        else:
+            kind = CurveGuide if self.has_curve else AttentionMapNetwork
+            self.guide = kind(settings) if settings.attention_map else None
+            self.backbone = Backbone(settings)
+        self.geometry, self.thumbnail_side = self.backbone.geometry, (self.guide or AttentionMapNetwork).side
 
     @classmethod
     def from_settings(cls, settings: dict[str, Any]) -> Self:
@@ -39,67 +47,31 @@ class Generator(Network):
     def stored_settings(self) -> dict[str, Any]:
         return to_data(self.settings)
 
-    def summarise(self, rgb: Pixels) -> Pixels:
-        return thumbnail(rgb)
+    @property
+    def tone(self) -> TonePath:
+        return cast(TonePath, self.guide)
 
-    def maps(self, summary: Tensor) -> Maps:
-        """The Attention Map Network's own output, before any safeguard."""
-        return self.guide(summary) if self.guide else {}
+    def summarise(self, rgb: Pixels) -> Pixels:
+        small = thumbnail(rgb, self.thumbnail_side)
+        return np.dstack([small, point_samples(rgb, self.thumbnail_side)]) if self.settings.is_slim else small
 
     def analyse(self, summary: Tensor) -> Maps:
-        if not self.has_curve:
-            return self.maps(summary)
-        letterbox = safeguards.Letterbox.of(summary)
-        with full_precision(summary):
-            content = letterbox.content(summary)
-        guide = self.maps(content)
-        with full_precision(summary):
-            return guide | {"gates": letterbox.restore(guide["gates"].float())}
+        if self.has_curve:
+            return self.tone.analyse(summary)
+        return self.guide(summary) if self.guide else {}
 
     def expose(self, guide: Maps, summary: Tensor, strength: float | Tensor) -> Maps:
-        if not self.has_curve:
-            return guide
-        with full_precision(summary):
-            letterbox, colour = safeguards.Letterbox.of(summary), safeguards.has_colour(summary)
-            content = letterbox.content(summary)
-            current = mean_of(content)
-            goal = safeguards.limit_gain(self.target_brightness(guide, current), current)
-            goal = torch.maximum((current + strength * (goal - current)).clamp(max=BRIGHTEST_GOAL), current)
-            curve = torch.cat([safeguards.keep_grey(half, colour) for half in guide["curve"].chunk(2, dim=1)], dim=1)
-            guide = self.at_brightness(guide | {"curve": curve}, content, goal)
-            amount = safeguards.fade_in(goal, current)
-            return guide | {"curve": letterbox.restore(guide["curve"]), "amount": amount, "colour": colour}
+        return self.tone.expose(guide, summary, strength) if self.has_curve else guide
 
     def changes_nothing(self, guide: Maps) -> bool:
         return self.has_curve and guide["amount"].item() == 0
 
-    @staticmethod
-    def target_brightness(guide: Maps, current: Tensor) -> Tensor:
-        """The mean that the network asks for. It may be below `current`, which means: leave the picture."""
-        start = logit(current)
-        return from_logit(start + guide["share"] * (logit(guide["brightness"]) - start) + guide["extra"])
-
-    def at_brightness(self, guide: Maps, summary: Tensor, goal: Tensor) -> Maps:
-        """The guide with its curve shifted until the thumbnail's mean is `goal`."""
-        logits = curve_logits(summary, guide["curve"], guide["black"], whole_thumbnail(summary))
-        log_slope, shift = guide["curve"].chunk(2, dim=1)
-        curve = torch.cat([log_slope, shift + solve_exposure(summary, logits, goal, self.metered)], dim=1)
-        return guide | {"curve": curve, "amount": torch.ones_like(goal), "colour": torch.ones_like(goal)}
-
-    def lift(self, tile: Tensor, guide: Maps, region: Tensor) -> Tensor:
-        """The tone curve alone."""
-        with full_precision(tile):
-            logits = curve_logits(tile, guide["curve"], guide["black"], region)
-            return develop(tile, logits, guide["amount"], self.metered)
+    def correction(self, lifted: Tensor, dark: Tensor, gates: Tensor | None, region: Tensor) -> Tensor:
+        return self.backbone.correction(lifted, dark, gates, region)
 
     def render(self, tile: Tensor, guide: Maps, region: Tensor) -> Tensor:
         if not self.has_curve:
             return (self.backbone(tile, guide.get("gates"), region) + 1) / 2
-        lifted = self.lift(tile, guide, region)
-        correction = self.backbone(torch.cat([lifted, tile], dim=1).sub_(0.5), guide["gates"], region)
-        return torch.addcmul(lifted, safeguards.keep_grey(correction, guide["colour"]), guide["amount"])
-
-
-def whole_thumbnail(summary: Tensor) -> Tensor:
-    """The region of a thumbnail that is treated as a picture."""
-    return constant((0, 0, SIDE, SIDE), summary)[None]
+        lifted = self.tone.lift(tile, guide, region)
+        correction = self.correction(lifted, tile, guide["gates"], region)
+        return torch.addcmul(lifted, safeguards.keep_grey(correction, guide["colour"]), guide["denoise"])

@@ -3,14 +3,16 @@
 from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from lle.methods.lsgan.curve import logit
+from lle.methods.lsgan.curve import logit, mean_of
 from lle.runtime.tensors import resample
 
 MOST_GAIN = 20
 FULL_EFFECT = 0.12  # the lift, in logits, from which the network acts in full
 BAR_LEVEL = 0.75 / 255
+FLAT, INK, DARK_THEME = 0.02 / 255, 0.55, (7 / 255, 0.4)
 
 
 def limit_gain(goal: Tensor, current: Tensor) -> Tensor:
@@ -33,29 +35,65 @@ def keep_grey(channels: Tensor, colour: Tensor) -> Tensor:
     return torch.lerp(channels.mean(1, keepdim=True), channels, colour)
 
 
-class Letterbox(NamedTuple):
-    """Equal black bars at opposite edges, as a share of the side. They say nothing about the light."""
+def is_screenshot(summary: Tensor) -> Tensor:
+    """1 for bright ink beside exactly flat, dark areas. A camera leaves noise, and a lamp has a glow.
 
-    rows: Tensor
-    columns: Tensor
+    The fourth channel holds one pixel of each cell, since averaging hides thin strokes.
+    """
+    thumbnail, ink = summary[:, :3], (summary[:, 3:] > INK).to(summary.dtype)
+    inner, level = thumbnail[..., :-1, :-1], thumbnail[..., :-1, :-1].amax(1, keepdim=True)
+    steps = torch.maximum((thumbnail[..., 1:, :-1] - inner).abs(), (thumbnail[..., :-1, 1:] - inner).abs())
+    is_lit = level > DARK_THEME[0]
+    flat = F.pad(((steps.amax(1, keepdim=True) < FLAT) & is_lit & (level < DARK_THEME[1])).to(ink.dtype), (0, 1, 0, 1))
+    flats, lit, inked, beside = (
+        mean_of(each) for each in (flat, is_lit.to(ink.dtype), ink, ink * F.max_pool2d(flat, 7, 1, 3))
+    )
+    return ((flats > 0.15 * lit) & (inked > 0.001) & (inked < 0.15) & (beside > 0.4 * inked)).to(ink.dtype)
+
+
+class Border(NamedTuple):
+    """Plain bars at opposite edges, each as a share of the side. They say nothing about the light."""
+
+    rows: tuple[Tensor, Tensor]
+    columns: tuple[Tensor, Tensor]
 
     @classmethod
-    def of(cls, thumbnail: Tensor) -> "Letterbox":
-        return cls(_bar(thumbnail.amax((1, 3))), _bar(thumbnail.amax((1, 2))))
+    def letterbox(cls, thumbnail: Tensor) -> "Border":
+        """Black ones of equal width."""
+        rows, columns = _bar(thumbnail.amax((1, 3))), _bar(thumbnail.amax((1, 2)))
+        return cls((rows, rows), (columns, columns))
+
+    @classmethod
+    def plain(cls, thumbnail: Tensor) -> "Border":
+        """Of the corner's colour, and of any widths."""
+        corner = thumbnail[..., :1, :1]
+        unlike = (thumbnail - corner).abs() - (0.3 / 255 + 0.03 * corner)
+        return cls(_bars(unlike.amax((1, 3))), _bars(unlike.amax((1, 2))))
 
     def content(self, thumbnail: Tensor) -> Tensor:
         """What lies between the bars, stretched over the thumbnail."""
-        return resample(thumbnail, *(bar + _cells(thumbnail) * (1 - 2 * bar) for bar in self))
+        return resample(thumbnail, *(first + _cells(thumbnail) * (1 - (first + last)) for first, last in self))
 
     def restore(self, maps: Tensor) -> Tensor:
         """Maps of the content, put back between the bars."""
-        return resample(maps, *((_cells(maps) - bar) / (1 - 2 * bar) for bar in self))
+        return resample(maps, *((_cells(maps) - first) / (1 - (first + last)) for first, last in self))
+
+
+def _blank_lines(differences: Tensor) -> tuple[Tensor, Tensor]:
+    """How many lines from each end come before the first that is above 0."""
+    differs = (differences > 0).to(differences.dtype)
+    before, after = ((lines.cumsum(1) == 0).sum(1, keepdim=True) for lines in (differs, differs.flip(1)))
+    return before, after
+
+
+def _bars(differences: Tensor) -> tuple[Tensor, Tensor]:
+    side, (before, after) = differences.shape[1], _blank_lines(differences)
+    are_bars = (torch.minimum(before, after) > 0) & (before + after < 0.8 * side)
+    return torch.where(are_bars, (before + 1.2) / side, 0.0), torch.where(are_bars, (after + 1.2) / side, 0.0)
 
 
 def _bar(line_peaks: Tensor) -> Tensor:
-    side = line_peaks.shape[1]
-    lit = (line_peaks > BAR_LEVEL).to(line_peaks.dtype)
-    before, after = ((lines.cumsum(1) == 0).sum(1, keepdim=True) for lines in (lit, lit.flip(1)))
+    side, (before, after) = line_peaks.shape[1], _blank_lines(line_peaks - BAR_LEVEL)
     width = torch.minimum(before, after)
     is_bar = ((before - after).abs() <= 2) & (width > 0) & (width < 0.4 * side)
     return torch.where(is_bar, (width + 1.0) / side, 0.0)  # the next line straddles the bar's edge

@@ -11,7 +11,7 @@ CURVES = ("none", "plain", "metered")
 @dataclass(frozen=True)
 class GeneratorSettings:
     shape: str = stored("shape")
-    widths: tuple[int, int, int] = stored("widths")
+    widths: tuple[int, ...] = stored("widths")
     kernel: int = stored("kernel")
     stem: int = stored("stem")  # pixel-unshuffle factor in front of the U-Net
     # "metered" adds the light meter, the anti-aliased stem and highlight protection to "plain".
@@ -23,15 +23,29 @@ class GeneratorSettings:
     def __post_init__(self) -> None:
         if self.kernel not in range(1, 14, 2):
             raise LleError(f"the kernel size must be odd and at most 13, not {self.kernel}")
-        if len(self.widths) != 3 or not all(0 < width <= 512 for width in self.widths) or self.stem not in (1, 2):
-            raise LleError("the generator needs three widths of at most 512, and a stem of 1 or 2")
-        if self.curve not in CURVES:
+        levels = 5 if self.is_slim else 3
+        if len(self.widths) != levels or not all(0 < width <= 512 for width in self.widths) or self.stem not in (1, 2):
+            raise LleError(f"the generator needs {levels} widths of at most 512, and a stem of 1 or 2")
+        if self.is_slim:
+            if (self.kernel, self.curve, self.bottleneck_attention, self.attention_map) != (
+                3,
+                "finishing",
+                False,
+                True,
+            ):
+                raise LleError("the slim shape has no switches; they are for --shape compact and paper, without --init")
+        elif self.curve not in CURVES:
             raise LleError(f"unknown curve {self.curve!r}; choose from {', '.join(CURVES)}")
         if self.curve != "none" and not self.attention_map:
             raise LleError("the tone curve comes from the Attention Map Network; use --shape paper or --curve none")
 
+    @property
+    def is_slim(self) -> bool:
+        return self.shape == "slim"
+
 
 SHAPES = {
+    "slim": GeneratorSettings("slim", (16, 32, 48, 64, 96), 3, stem=2, curve="finishing", bottleneck_attention=False),
     "compact": GeneratorSettings("compact", (32, 64, 96), 3, stem=2, curve="metered", bottleneck_attention=False),
     "paper": GeneratorSettings("paper", (16, 32, 64), 5, stem=1, curve="none", bottleneck_attention=True),
 }

@@ -4,20 +4,30 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
+from torch import Tensor
 
-from lle.base.pixels import Pixels, white
-
-SIDE = 128
-
-
-def thumbnail(rgb: Pixels) -> Pixels:
-    """128x128x3 float32 in 0..1, equal to torch's `adaptive_avg_pool2d`, without a float copy of the picture."""
-    return _averaged_and_turned(_averaged_and_turned(rgb)) * np.float32(1 / white(rgb.dtype))
+from lle.base.pixels import Pixels, peak, to_float, white
+from lle.runtime.tensors import constant
 
 
-def _averaged_and_turned(pixels: Pixels) -> Pixels:
-    """The rows averaged into 128 columns. Rows are contiguous, so they add much faster than columns."""
-    starts, counts = _bins(len(pixels))
+def thumbnail(rgb: Pixels, side: int) -> Pixels:
+    """A square of float32 in 0..1, equal to torch's `adaptive_avg_pool2d`, without a float copy of the picture."""
+    return _averaged_and_turned(_averaged_and_turned(rgb, side), side) * np.float32(1 / white(rgb.dtype))
+
+
+def point_samples(rgb: Pixels, side: int) -> Pixels:
+    """The largest channel of the first pixel of each of the thumbnail's cells."""
+    return to_float(peak(rgb[np.ix_(_bins(rgb.shape[0], side)[0], _bins(rgb.shape[1], side)[0])]))
+
+
+def whole_thumbnail(summary: Tensor) -> Tensor:
+    """The region of a thumbnail that is treated as a picture."""
+    return constant((0, 0, *summary.shape[2:]), summary)[None]
+
+
+def _averaged_and_turned(pixels: Pixels, side: int) -> Pixels:
+    """The rows averaged into `side` columns. Rows are contiguous, so they add much faster than columns."""
+    starts, counts = _bins(len(pixels), side)
     exact = np.uint16 if pixels.dtype == np.uint8 and counts.max() <= 257 else np.float32
     sums: Pixels = pixels[starts].astype(exact, copy=False)
     for offset in range(1, counts.min()):
@@ -29,7 +39,7 @@ def _averaged_and_turned(pixels: Pixels) -> Pixels:
 
 
 @lru_cache(maxsize=64)
-def _bins(length: int) -> tuple[Pixels, Pixels]:
-    edges = np.arange(SIDE + 1) * length
-    starts, stops = edges[:-1] // SIDE, -(-edges[1:] // SIDE)
+def _bins(length: int, side: int) -> tuple[Pixels, Pixels]:
+    edges = np.arange(side + 1) * length
+    starts, stops = edges[:-1] // side, -(-edges[1:] // side)
     return starts, stops - starts

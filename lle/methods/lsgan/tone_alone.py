@@ -39,4 +39,4 @@ class ToneAlone(Network):
         return self.generator.changes_nothing(guide)
 
     def render(self, tile: Tensor, guide: Maps, region: Tensor) -> Tensor:
-        return self.generator.lift(tile, guide, region)
+        return self.generator.tone.lift(tile, guide, region)

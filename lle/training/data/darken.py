@@ -26,7 +26,7 @@ def darken(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
     kind = list(KINDS)[rng.choice(len(KINDS), p=list(KINDS.values()))]
     clean = to_float(photo)
     if rng.random() < 0.1:  # under coloured light, a picture is bright enough at a lower mean
-        clean = clean * _lamp_colour(rng)
+        clean = clean * lamp_colour(rng)
     scene = kind(rng, clean)
     label = to_depth(scene.label, np.uint8)
     if rng.random() < ALREADY_FINE * min(1, label.mean() / 100) ** 2:  # a night shot is seldom bright enough
@@ -37,6 +37,33 @@ def darken(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
         bar = int(len(dark) * rng.uniform(0.05, 0.25)) + 1
         for picture in (dark, label):
             picture[:bar] = picture[-bar:] = 0
+    return dark, label
+
+
+def noisy_and_clean(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
+    """A dark picture, and the same without noise on one plain curve: they differ in nothing that is local."""
+    clean = to_float(photo)
+    if rng.random() < 0.25:  # a plain wall, on which every blotch shows
+        paint = rng.uniform(0.2, 0.8) * np.exp(0.15 * rng.random() * rng.standard_normal(3, np.float32))
+        wall = (paint * np.exp(0.08 * rng.random() * smooth_noise(rng, clean, len(clean)))).clip(0, 1)
+        clean = _mix(clean, wall, sky_mask(rng, clean, rng.uniform(0.4, 1.2), horizon=rng.random() < 0.7))
+    if (draw := rng.random()) < 0.1:  # well lit, at a high ISO or a low one
+        scene = Scene(clean, clean, rng.uniform(-3, 1))
+    else:
+        kind = low_light if draw < 0.3 else list(KINDS)[rng.choice(len(KINDS), p=list(KINDS.values()))]
+        scene = kind(rng, clean)
+    small, goal, gain = scene.dark[::8, ::8], float(scene.label[::8, ::8].mean()), 1.0
+    for _ in range(4):
+        gain = min(40, max(1, gain * goal / float((gain * small / (1 + (gain - 1) * small)).mean() + 1e-4)))
+    label = to_depth(gain * scene.dark / (1 + (gain - 1) * scene.dark), np.uint8)
+    dark = add_grain(rng, scene.dark, scene.stops)
+    if gain > 4 and rng.random() < 0.3:  # the largest blotches, which `add_faults` seldom makes
+        blotches = cv2.transform(smooth_noise(rng, dark, log_uniform(rng, 28, 80), 3), np.eye(3) - 1 / 3)
+        dark = dark + blotches * (rng.uniform(0.6, 2) * min(1.0, 0.2 + 14 * float(small.mean())) * LEVEL)
+    dark = to_depth(dark, np.uint8) if draw < 0.05 else add_faults(rng, dark)
+    if rng.random() < 0.04:  # a letterbox
+        bar = int(len(dark) * rng.uniform(0.05, 0.6)) + 1
+        dark[:bar] = label[:bar] = 0
     return dark, label
 
 
@@ -58,44 +85,44 @@ def low_light(rng: Generator, photo: Pixels) -> Scene:
     loss = stops + smooth_noise(rng, photo, len(photo) / 2) * max(0.0, rng.uniform(-1.2, 1.2))
     if rng.random() < 0.45:
         loss = loss * (1 - rng.uniform(0.3, 1) * _bright_parts(photo, rng.uniform(0.5, 0.92)) ** 2)
-    scene = Scene(_underexpose(rng, photo, loss.clip(0)), photo, stops)
-    return _with_lamps(rng, scene) if rng.random() < 0.35 else scene
+    scene = Scene(underexpose(rng, photo, loss.clip(0)), photo, stops)
+    return with_lamps(rng, scene) if rng.random() < 0.35 else scene
 
 
 def underexposed(rng: Generator, photo: Pixels) -> Scene:
     """A daylight photo, one to three stops short."""
     stops = rng.uniform(0.9, 3.2)
-    return Scene(_underexpose(rng, photo, stops), photo, stops - 1)
+    return Scene(underexpose(rng, photo, stops), photo, stops - 1)
 
 
 def backlit(rng: Generator, photo: Pixels) -> Scene:
     """The sky is exposed well and stays; all else is in shadow."""
     if rng.random() < 0.7:
-        sky = _sky_mask(rng, photo, rng.uniform(0.25, 0.8))
-        photo = _mix(photo * rng.uniform(0.55, 0.85), _sky(rng, photo, rng.uniform(0.5, 0.95)), sky)
+        mask = sky_mask(rng, photo, rng.uniform(0.25, 0.8))
+        photo = _mix(photo * rng.uniform(0.55, 0.85), sky(rng, photo, rng.uniform(0.5, 0.95)), mask)
     else:
         knee = float(np.quantile(peak(photo[::4, ::4]), rng.uniform(0.35, 0.75)))
-        sky = (_bright_parts(photo, min(max(knee, 0.45), 0.9)) * 5).clip(0, 1)
+        mask = (_bright_parts(photo, min(max(knee, 0.45), 0.9)) * 5).clip(0, 1)
     stops = rng.uniform(2.4, 4.5)
-    scene = Scene(_mix(_underexpose(rng, photo, stops), photo, sky), photo, stops - 2)
-    return _with_lamps(rng, scene) if rng.random() < 0.2 else scene
+    scene = Scene(_mix(underexpose(rng, photo, stops), photo, mask), photo, stops - 2)
+    return with_lamps(rng, scene) if rng.random() < 0.2 else scene
 
 
 def night(rng: Generator, photo: Pixels) -> Scene:
     """Part of the scene, or all of it, holds no light and stays dark."""
     share = 2.0 if rng.random() < 0.12 else rng.uniform(0.3, 0.93)
-    sky = _sky_mask(rng, photo, share, horizon=rng.random() < 0.6)
+    mask = sky_mask(rng, photo, share, horizon=rng.random() < 0.6)
     if rng.random() < 0.25:  # light that falls off, not an edge
-        sky = np.atleast_3d(cv2.GaussianBlur(sky, (0, 0), len(photo) * rng.uniform(0.01, 0.04)))
+        mask = np.atleast_3d(cv2.GaussianBlur(mask, (0, 0), len(photo) * rng.uniform(0.01, 0.04)))
     level = log_uniform(rng, 0.6, 9) * LEVEL
-    black = _sky(rng, photo, level) if rng.random() < 0.4 else np.full_like(photo, level)
+    black = sky(rng, photo, level) if rng.random() < 0.4 else np.full_like(photo, level)
     if rng.random() < 0.7:  # stray light, and traces of what stands in the dark
         traces = _mix(np.float32(1), photo * 2.2, np.float32(min(1, rng.uniform(0.1, 1.4))))
         black = black * traces * np.exp(rng.uniform(0, 0.5) * smooth_noise(rng, photo, len(photo) / rng.uniform(2, 6)))
     stops, lit = rng.uniform(1.8, 6), photo * rng.uniform(0.6, 0.9)
-    dark = _mix(_underexpose(rng, lit, stops), black, sky)
-    scene = Scene(dark, _mix(lit, black * min(1.5 + level / LEVEL / 3, 3.5), sky), rng.uniform(stops, 7.5))
-    return _with_lamps(rng, scene) if rng.random() < 0.6 else scene
+    dark = _mix(underexpose(rng, lit, stops), black, mask)
+    scene = Scene(dark, _mix(lit, black * min(1.5 + level / LEVEL / 3, 3.5), mask), rng.uniform(stops, 7.5))
+    return with_lamps(rng, scene) if rng.random() < 0.6 else scene
 
 
 def lamp_lit(rng: Generator, photo: Pixels) -> Scene:
@@ -103,7 +130,7 @@ def lamp_lit(rng: Generator, photo: Pixels) -> Scene:
     light = rng.uniform(0.35, 0.6) * np.exp(0.6 * smooth_noise(rng, photo, len(photo) / 2))
     paint = np.exp(-rng.uniform(0, 1) * np.abs(rng.standard_normal(3, np.float32)))
     stops, room = rng.uniform(3, 6.5), photo * light.clip(0, 1) * (paint / paint.max())
-    return _with_lamps(rng, Scene(_underexpose(rng, room, stops), room, stops), large=True)
+    return with_lamps(rng, Scene(underexpose(rng, room, stops), room, stops), large=True)
 
 
 KINDS: dict[Callable[[Generator, Pixels], Scene], float] = {
@@ -119,7 +146,7 @@ def _mix(first: Any, second: Pixels, share: Any) -> Pixels:
     return first + (second - first) * share
 
 
-def _underexpose(rng: Generator, photo: Pixels, stops: Pixels | float) -> Pixels:
+def underexpose(rng: Generator, photo: Pixels, stops: Pixels | float) -> Pixels:
     """Less light, a small error of white balance, and the toe of a camera's tone curve."""
     balance = np.exp(0.04 * rng.standard_normal(3, np.float32))
     dark = linear_to_srgb(srgb_to_linear(photo) * (np.exp2(-stops, dtype=np.float32) * balance))
@@ -133,7 +160,7 @@ def _bright_parts(photo: Pixels, knee: float) -> Pixels:
     return ((soft[..., None] - knee) / (1 - knee)).clip(0, 1)
 
 
-def _sky_mask(rng: Generator, like: Pixels, share: float, horizon: bool = True) -> Pixels:
+def sky_mask(rng: Generator, like: Pixels, share: float, horizon: bool = True) -> Pixels:
     """1 over `share` of the picture: above a straight or ragged skyline, or around blobs."""
     if share >= 1:
         return np.ones_like(like[..., :1])
@@ -145,7 +172,7 @@ def _sky_mask(rng: Generator, like: Pixels, share: float, horizon: bool = True) 
     return np.atleast_3d(cv2.GaussianBlur(mask, (3, 3), 0.6))
 
 
-def _sky(rng: Generator, like: Pixels, level: float) -> Pixels:
+def sky(rng: Generator, like: Pixels, level: float) -> Pixels:
     """Blue, grey or warm, with a gradient and perhaps clouds."""
     blue = rng.uniform(-0.2, 0.55)
     colour = np.array([1 - max(blue, 0), 1 - abs(blue) * 0.55, 1 + min(blue, 0)], np.float32)
@@ -154,11 +181,11 @@ def _sky(rng: Generator, like: Pixels, level: float) -> Pixels:
     return ((shade + clouds) * (level * colour)).clip(0, 1)
 
 
-def _lamp_colour(rng: Generator) -> Pixels:
+def lamp_colour(rng: Generator) -> Pixels:
     return np.array(LAMP_COLOURS[rng.integers(len(LAMP_COLOURS))], np.float32)
 
 
-def _with_lamps(rng: Generator, scene: Scene, large: bool = False) -> Scene:
+def with_lamps(rng: Generator, scene: Scene, large: bool = False) -> Scene:
     """Lamps and moons: in the label they keep their hue and texture, and get only a little brighter."""
     dark, label = scene.dark.copy(), scene.label.copy()
     height, width = dark.shape[:2]
@@ -169,7 +196,7 @@ def _with_lamps(rng: Generator, scene: Scene, large: bool = False) -> Scene:
         near = np.s_[max(0, y - reach) : min(height, y + reach), max(0, x - reach) : min(width, x + reach)]
         rows, columns = np.ogrid[near]
         distance = np.hypot(rows - y, columns - x).astype(np.float32)[..., None]
-        colour = _lamp_colour(rng) ** log_uniform(rng, 0.6, 3)
+        colour = lamp_colour(rng) ** log_uniform(rng, 0.6, 3)
         texture = 1 + rng.uniform(0, 0.12) * smooth_noise(rng, distance, max(2.0, radius / 4))
         lamp = (rng.uniform(0.75 if large else 0.45, 1.2 if large else 1.1) * texture).clip(0, 1)
         glow = colour * (1 - distance / reach).clip(0) ** 3 * max(0.0, rng.uniform(-0.3, 0.5))

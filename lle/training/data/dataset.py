@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lle.base.errors import LleError, some_of
+from lle.base.files import resolved
 from lle.base.parallel import map_ahead
 from lle.base.pixels import Pixels, to_depth, white
 from lle.media.folders import find_partners, list_pictures, stem_key
@@ -21,6 +22,7 @@ CACHE_BYTES = 2 << 30
 SMALLEST_SIDE = 32
 MOST_PICTURES = 500_000
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.05, 32
+SAME_BRIGHTNESS = 1.04
 SAME_NAMED_VIEW = 0.5  # correlation above which a dark and a bright picture of one name count as a pair
 
 
@@ -33,6 +35,9 @@ class Example(NamedTuple):
     @property
     def paths(self) -> list[Path]:
         return [path for path in self if path]
+
+
+Set = tuple[list[Path], list[Example]]  # a folder, or a pair of them, and what it holds
 
 
 class Store:
@@ -63,6 +68,9 @@ class Dataset:
     dark: list[Path] = field(default_factory=list)
     bright: list[Path] = field(default_factory=list)  # without a partner
     held_out: list[Example] = field(default_factory=list)
+    set_of: dict[Path, int] = field(default_factory=dict)  # the place of a picture's folder among those given
+    tone_only: set[Path] = field(default_factory=set)  # too small or too rough to teach the U-Net
+    noise_only: set[Path] = field(default_factory=set)  # dark pictures whose label is no brighter
 
     def counts(self) -> dict[str, int]:
         return {name: len(getattr(self, name)) for name in ("pairs", "dark", "bright", "held_out")}
@@ -75,9 +83,12 @@ class _Survey(NamedTuple):
     is_deep: bool
 
 
-def prepare_data(kind: str, dark: Sequence[Path], bright: Sequence[Path], run: Path, store: Store) -> Dataset:
-    """Read every picture once, so that nothing can fail later. `kind` is a stage's kind of data."""
-    examples = _find_examples(kind, dark, bright, run)
+def prepare_data(
+    kind: str, dark: Sequence[Path], bright: Sequence[Path], run: Path, store: Store, tone_only: Sequence[Path] = ()
+) -> Dataset:
+    """Read every picture once, so that nothing can fail later. `kind` is the recipe's kind of data."""
+    sets = _find_examples(kind, dark, bright, run)
+    examples = [example for _, found in sets for example in found]
     paths = list(dict.fromkeys(path for example in examples for path in example.paths))
     if len(paths) > MOST_PICTURES:
         raise LleError(f"{len(paths):,} pictures are over the limit of {MOST_PICTURES:,} for one run")
@@ -93,24 +104,40 @@ def prepare_data(kind: str, dark: Sequence[Path], bright: Sequence[Path], run: P
         scenes.setdefault(numbers[index[example.paths[0]]], []).append(example)
     digest = hashlib.sha256(repr([(path.name, surveys[path].size, surveys[path].mean) for path in paths]).encode())
     is_deep = any(survey.is_deep for survey in surveys.values())
-    return _split(kind, list(scenes.values()), Dataset(store, digest.hexdigest()[:16], paths, is_deep))
+    dataset = Dataset(store, digest.hexdigest()[:16], paths, is_deep)
+    _assign_roles(dataset, sets, tone_only, surveys)
+    return _split(kind, list(scenes.values()), dataset)
 
 
-def _find_examples(kind: str, dark: Sequence[Path], bright: Sequence[Path], run: Path) -> list[Example]:
+def _assign_roles(dataset: Dataset, sets: list[Set], tone_only: Sequence[Path], surveys: dict[Path, _Survey]) -> None:
+    marked = {resolved(folder) for folder in tone_only}
+    if unknown := marked - {resolved(folder) for folders, _ in sets for folder in folders}:
+        raise LleError(f"--tone-only {some_of(unknown)} is none of the --dark and --bright folders")
+    for number, (folders, examples) in enumerate(sets):
+        paths = [path for example in examples for path in example.paths]
+        dataset.set_of |= dict.fromkeys(paths, number)
+        dataset.tone_only.update(paths if marked & set(map(resolved, folders)) else ())
+        for dark, bright in examples:
+            if dark and bright and surveys[bright].mean < SAME_BRIGHTNESS * surveys[dark].mean:
+                dataset.noise_only.add(dark)
+
+
+def _find_examples(kind: str, dark: Sequence[Path], bright: Sequence[Path], run: Path) -> list[Set]:
     if kind == "paired" and (not bright or len(dark) > len(bright)):
         raise LleError("supervised training needs a --bright folder for each --dark one, or --bright photos alone")
     if kind != "paired" and not dark:
         raise LleError("this training needs --dark pictures")
     if kind == "unpaired" and not bright:
         raise LleError("unsupervised training needs --bright pictures too, though not of the same scenes")
-    examples = []
+    sets: list[Set] = []
     for number, folder in enumerate(dark):
         listing = list_pictures(folder, [run, *bright])
-        labels = find_partners(listing, bright[number], [run, folder]) if kind == "paired" else []
-        examples += [Example(path, labels[i] if labels else None) for i, path in enumerate(listing.paths())]
+        labels = find_partners(listing, bright[number], [run, folder], by_scene=True) if kind == "paired" else []
+        examples = [Example(path, labels[i] if labels else None) for i, path in enumerate(listing.paths())]
+        sets.append(([folder, bright[number]] if labels else [folder], examples))
     for folder in bright[len(dark) :] if kind == "paired" else bright:
-        examples += [Example(None, path) for path in list_pictures(folder, [run, *dark]).paths()]
-    return examples
+        sets.append(([folder], [Example(None, path) for path in list_pictures(folder, [run, *dark]).paths()]))
+    return sets
 
 
 def _survey(paths: list[Path], store: Store) -> dict[Path, _Survey]:
@@ -135,8 +162,8 @@ def _check(examples: list[Example], surveys: dict[Path, _Survey]) -> None:
     if unequal := [f"{a} and {b}" for a, b in pairs if surveys[a].size != surveys[b].size]:
         raise LleError(f"these pairs differ in size: {some_of(unequal)}")
     dark, bright = ([surveys[path].mean for path in side if path] for side in zip(*examples))
-    if dark and bright and np.mean(dark) >= np.mean(bright):
-        raise LleError("the --dark pictures are no darker than the --bright ones; are the folders swapped?")
+    if dark and bright and np.mean(dark) >= SAME_BRIGHTNESS * np.mean(bright):
+        raise LleError("the --dark pictures are brighter than the --bright ones; are the folders swapped?")
 
 
 def _recognise_pairs(examples: list[Example], surveys: dict[Path, _Survey]) -> list[Example]:

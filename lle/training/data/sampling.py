@@ -1,7 +1,8 @@
 """Drawing batches. Each is a function of the seed and the step alone, so a resumed run sees the same ones."""
 
 from dataclasses import dataclass, fields
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import TypeVar
 
 import cv2
@@ -9,10 +10,11 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
+from lle.base.errors import LleError
 from lle.base.pixels import Pixels, linear_to_srgb, resized, srgb_to_linear, to_depth, to_float, white
 from lle.runtime.network import Network
 from lle.runtime.replay import Tensors
-from lle.training.data.darken import as_input, darken
+from lle.training.data.darken import as_input, darken, noisy_and_clean
 from lle.training.data.dataset import Dataset
 from lle.training.data.sensor import add_faults
 from lle.training.plan import THUMBNAILS_ONLY, Batch, Stage
@@ -22,6 +24,7 @@ Item = TypeVar("Item")
 THUMBNAIL_FRAME = 128
 LONGEST_FRAME = 640  # larger pictures give a window, so that a sample's cost is bounded
 JPEG_BLOCK = 16  # a frame this much larger than its crop puts the blocks anywhere in it
+UNCROPPED = 0.8  # share of samples whose JPEG blocks start at the corner, as a camera's do
 LABELS_DARKENED = 0.25  # share of the simulated samples that start from a real pair's label
 RAMP = np.linspace(0, 1, 256, dtype=np.float32)
 
@@ -55,20 +58,34 @@ class Sampler:
 
     def _frames(self, rng: Generator, position: int) -> tuple[Pixels, Pixels]:
         data, store = self.dataset, self.dataset.store
-        if self.stage.data != "paired":
+        if self.stage.data in ("unpaired", "dark"):
             (dark,) = self._view(rng, [store[self._pick(data.dark, position, 0)]])
             dark = _re_exposed(dark, rng.uniform(-0.7, 2.5)) if self.stage.vary and rng.random() < 0.3 else dark
             if self.stage.data == "dark":
                 return dark, dark
             return dark, self._view(rng, [store[self._pick(data.bright, position, 1)]])[0]
-        if data.bright and (not data.pairs or rng.random() < self.simulated_share):
-            from_label = data.pairs and rng.random() < LABELS_DARKENED
-            path = self._pick(data.pairs, position, 0)[1] if from_label else self._pick(data.bright, position, 1)
-            return darken(rng, self._new_photo(rng, store[path]))
-        dark, bright = self._view(rng, [store[path] for path in self._pick(data.pairs, position, 0)])
-        if self.stage.vary and rng.random() < 0.07:
+        (pairs, photos), for_noise = self._pools, self.stage.data == "noise"
+        if photos and (not pairs or rng.random() < self.simulated_share):
+            from_label = pairs and rng.random() < LABELS_DARKENED
+            path = self._pick(pairs, position, 0)[1] if from_label else self._pick(photos, position, 1)
+            return (noisy_and_clean if for_noise else darken)(rng, self._new_photo(rng, store[path]))
+        dark, bright = self._view(rng, [store[path] for path in self._pick(pairs, position, 0)])
+        if self.stage.vary and not for_noise and rng.random() < 0.07:
             return as_input(rng, bright)
         return (_varied(rng, dark, bright) if self.stage.vary else dark), bright
+
+    @cached_property
+    def _pools(self) -> tuple[list[tuple[Path, Path]], list[Path]]:
+        """The pairs and the photos that this stage learns from."""
+        data = self.dataset
+        unfit = set() if self.stage.crop == THUMBNAILS_ONLY else data.tone_only
+        pools = (
+            [pair for pair in data.pairs if pair[0] not in unfit],
+            [path for path in data.bright if path not in unfit],
+        )
+        if not any(pools):
+            raise LleError(f"every folder is --tone-only, so the stage {self.stage.name} has nothing to learn from")
+        return pools
 
     def _new_photo(self, rng: Generator, photo: Pixels) -> Pixels:
         """A view that a camera could have taken. A few hundred photos give many, so none is learned by heart."""
@@ -113,6 +130,8 @@ class Sampler:
         crop = self.stage.crop
         sides = [(side, side if crop is None else min(max(crop, 1), side)) for side in frame.shape[:2]]
         top, left = (int(rng.integers(side - kept + 1)) for side, kept in sides)
+        if self.stage.data == "noise" and rng.random() < UNCROPPED:
+            top, left = top // 8 * 8, left // 8 * 8
         return slice(top, top + sides[0][1]), slice(left, left + sides[1][1])
 
 

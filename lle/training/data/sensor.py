@@ -48,7 +48,7 @@ def add_faults(rng: Generator, image: Pixels, dtype: DTypeLike = np.uint8) -> Pi
     """The faults of phones and CCTV, each in some pictures; then rounding and, at 8 bits, often JPEG."""
     visible = min(1.0, 0.2 + 14 * float(image[::4, ::4].mean()))  # faults never drown the picture
     if rng.random() < 0.28:
-        image = image + _black_offsets(rng) * (visible * LEVEL) * (1 - image)
+        image = image + black_offsets(rng) * (visible * LEVEL) * (1 - image)
     elif rng.random() < 0.1:  # black set too low, which clips the shadows of some channels
         image = image - rng.random(3, np.float32) * (3 * visible * LEVEL)
     if rng.random() < 0.55:
@@ -66,7 +66,7 @@ def add_faults(rng: Generator, image: Pixels, dtype: DTypeLike = np.uint8) -> Pi
     return levels
 
 
-def _black_offsets(rng: Generator) -> Pixels:
+def black_offsets(rng: Generator) -> Pixels:
     """In levels. White balance amplifies red and blue, so the veil is most often magenta."""
     shape = (rng.uniform(0.6, 1), rng.uniform(0, 0.3), rng.uniform(0.6, 1)) if rng.random() < 0.65 else rng.random(3)
     return np.array(shape, np.float32) * rng.uniform(2, 9)

@@ -4,11 +4,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from lle.base.errors import LleError
 from lle.base.stored import to_data
 from lle.training.plan import THUMBNAILS_ONLY, WARM_THEN_FADE, Design, Optimiser, Recipe, Recipes, Stage
 from lle.training.recipes.lsgan.forward import Job, Jobs
 from lle.training.recipes.lsgan.paired import Exposure, Restoration
 from lle.training.recipes.lsgan.published import Contest, MapLikeness, Smoothness
+from lle.training.recipes.lsgan.slim import AtItsOwnTone, AtTheLabelsTone, Finishing
 from lle.training.recipes.lsgan.unpaired import Denoising, Pool
 
 adamw = partial(Optimiser, betas=(0.9, 0.99), decay=0.02, decoupled=True, clip=1.0, schedule=WARM_THEN_FADE)
@@ -18,6 +20,7 @@ METER = adamw(("network.guide.meter",), 3e-3)
 
 def as_published(design: Design, paired: bool) -> Recipe:
     """Section 4.1.2: the three losses at equal weights, and no others."""
+    _check_not_slim(design, "--recipe paper")
     loss = Jobs(paired, (MapLikeness(1), Smoothness(1), _contest(design, 1, 1)))
     optimisers = (Optimiser(("network",), 1e-4), Optimiser(("discriminator",), 1e-4))
     published: dict[str, Any] = {"batch_size": 8, "crop": None, "epochs": 50, "resize": (540, 360)}
@@ -26,6 +29,50 @@ def as_published(design: Design, paired: bool) -> Recipe:
 
 
 def with_pairs(design: Design, long: bool = False) -> Recipe:
+    return (_slim if design.generator.is_slim else _behind_a_curve)(design, long)
+
+
+def _slim(design: Design, long: bool) -> Recipe:
+    restoration = Restoration(detail=1, colour=3, highlights=0)
+    restore = Stage(
+        "restore",
+        "noise",
+        AtTheLabelsTone(True, (restoration,)),
+        _muon(("network.backbone",), 3e-3),
+        batch_size=8,
+        crop=160,
+        steps=34000,
+        vary=True,
+        simulated_share=0.6,
+    )
+    tone = Stage(
+        "tone",
+        "tone",
+        Finishing(),
+        _muon(("network.guide",), 2e-3),
+        batch_size=32,
+        crop=THUMBNAILS_ONLY,
+        steps=20000,
+        simulated_share=0.66,
+    )
+    adversarial = replace(
+        restore,
+        name="adversarial",
+        loss=AtItsOwnTone(True, (restoration, _contest(design, 0.03, 0.002, 2, 64))),
+        optimisers=(*_muon(("network.backbone",), 3e-4), adamw(("network.guide.gates",), 3e-4), DISCRIMINATOR),
+        steps=2500,
+    )
+    stages: tuple[Stage, ...] = (restore, tone, adversarial)
+    if long:
+        stages = tuple(replace(stage, batch_size=4 * stage.batch_size) for stage in stages)
+    return Recipe("long" if long else "default", "compact", stages, to_data(design.generator), average=0.998)
+
+
+def _muon(modules: tuple[str, ...], rate: float) -> tuple[Optimiser, ...]:
+    return adamw(modules, rate, betas=(0.95, 0.99), muon=True), adamw(modules, rate)
+
+
+def _behind_a_curve(design: Design, long: bool) -> Recipe:
     """The guide and its meter on thumbnails, the U-Net on crops, then the U-Net against the discriminator.
 
     `long` is sized for a GPU. Its guide stays short, or it would learn the training pairs by heart.
@@ -60,6 +107,7 @@ def with_pairs(design: Design, long: bool = False) -> Recipe:
 
 def without_pairs(design: Design) -> Recipe:
     """Exposure and colour from the bright pool, denoising from total variation, then the paper's losses."""
+    _check_not_slim(design, "--mode unsupervised")
     has_curve, u_net = design.generator.curve != "none", _u_net(design)
     stage = partial(Stage, data="unpaired", vary=True, batch_size=4, crop=96)
     guide = stage(
@@ -80,6 +128,11 @@ def without_pairs(design: Design) -> Recipe:
     return Recipe("default", "compact", stages, to_data(design.generator), average=0.99)
 
 
+def _check_not_slim(design: Design, option: str) -> None:
+    if design.generator.is_slim:
+        raise LleError(f"{option} is not for the slim shape; start from --init unsupervised or supervised, or afresh")
+
+
 def _contest(design: Design, perceptual: float, adversarial: float, *part: int) -> Contest:
     return Contest(perceptual, adversarial, design.discriminator_kernel, design.plain_discriminator, *part)
 
@@ -96,7 +149,19 @@ def _guide_optimisers(design: Design) -> tuple[Optimiser, ...]:
 
 _PAIRED = {"default": with_pairs, "long": partial(with_pairs, long=True), "paper": partial(as_published, paired=True)}
 _UNPAIRED = {"default": without_pairs, "paper": partial(as_published, paired=False)}
-_LOSSES = (Jobs, Exposure, Restoration, Pool, Denoising, MapLikeness, Smoothness, Contest)
-RECIPES = Recipes({"supervised": _PAIRED, "unsupervised": _UNPAIRED}, _LOSSES, shape="compact")  # type: ignore[dict-item]
+_LOSSES = (
+    Jobs,
+    AtTheLabelsTone,
+    AtItsOwnTone,
+    Finishing,
+    Exposure,
+    Restoration,
+    Pool,
+    Denoising,
+    MapLikeness,
+    Smoothness,
+    Contest,
+)
+RECIPES = Recipes({"supervised": _PAIRED, "unsupervised": _UNPAIRED}, _LOSSES, shape="slim")  # type: ignore[dict-item]
 IN_THE_PAPERS_SHAPE = replace(RECIPES, shape="paper")
 WITHOUT_PAIRS = replace(RECIPES, by_mode=dict(reversed(list(RECIPES.by_mode.items()))))

@@ -9,7 +9,9 @@ from torch import Tensor, nn
 
 from lle.base.stored import stored
 from lle.methods.lsgan.curve import mean_of
-from lle.methods.lsgan.generator import Generator, whole_thumbnail
+from lle.methods.lsgan.curve_guide import CurveGuide
+from lle.methods.lsgan.generator import Generator
+from lle.methods.lsgan.thumbnail import whole_thumbnail
 from lle.runtime.network import Maps
 from lle.runtime.tensors import full_precision
 from lle.training.plan import Batch, Loss, Terms
@@ -22,20 +24,25 @@ class Forward:
     def __init__(self, parts: nn.ModuleDict, batch: Batch, paired: bool) -> None:
         self.parts, self.batch, self.paired = parts, batch, paired
         self.generator = cast(Generator, parts["network"])
-        self.maps = self.generator.maps(batch.summary)
+        self.curve = cast(CurveGuide, self.generator.guide)
+
+    @cached_property
+    def maps(self) -> Maps:
+        """The Attention Map Network's own output, before any safeguard."""
+        return self.generator.guide(self.batch.summary) if self.generator.guide else {}
 
     @cached_property
     def exposed(self) -> Maps:
         """One number answers for brightness. With pairs, the curve and the U-Net learn at the label's own."""
-        batch, generator = self.batch, self.generator
+        batch, maps = self.batch, self.maps
         with full_precision(batch.summary):
             current, wanted = mean_of(batch.summary), mean_of(batch.bright_summary)
-            goal = wanted if self.paired else torch.maximum(generator.target_brightness(self.maps, current), current)
-            return generator.at_brightness(self.maps, batch.summary, goal.detach())
+            goal = wanted if self.paired else torch.maximum(self.curve.target_brightness(maps, current), current)
+            return self.curve.at_brightness(maps, batch.summary, goal.detach())
 
     @cached_property
     def lifted_thumbnail(self) -> Tensor:
-        return self.generator.lift(self.batch.summary, self.exposed, whole_thumbnail(self.batch.summary))
+        return self.curve.lift(self.batch.summary, self.exposed, whole_thumbnail(self.batch.summary))
 
     @cached_property
     def output(self) -> Tensor:
@@ -47,7 +54,7 @@ class Forward:
         if self.paired:
             return self.batch.bright
         if self.generator.has_curve:
-            return self.generator.lift(self.batch.dark, self._guide, self.batch.region)
+            return self.curve.lift(self.batch.dark, self._guide, self.batch.region)
         return levelled(self.batch.dark, mean_of(self.output.detach()))  # or it would learn to change nothing
 
     @cached_property
@@ -75,6 +82,7 @@ class Job:
 class Jobs(Loss):
     stored_as = "jobs"
     replayable = True
+    forward: ClassVar[type[Forward]] = Forward
 
     paired: bool = stored("paired")
     jobs: tuple[Job, ...] = stored("jobs")
@@ -83,5 +91,5 @@ class Jobs(Loss):
         return {name: helper for job in self.jobs for name, helper in job.helpers(features).items()}
 
     def __call__(self, parts: nn.ModuleDict, batch: Batch) -> Terms:
-        forward = Forward(parts, batch, self.paired)
+        forward = self.forward(parts, batch, self.paired)
         return {name: term for job in self.jobs for name, term in job(forward).items()}

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from lle.base.stored import stored
 from lle.methods.lsgan.curve import logit, mean_of
-from lle.methods.lsgan.generator import Generator
+from lle.methods.lsgan.curve_guide import CurveGuide
 from lle.runtime.network import Maps
 from lle.runtime.tensors import full_precision
 from lle.training.plan import Terms
@@ -33,9 +33,10 @@ class Exposure(Job):
 
     def __call__(self, forward: Forward) -> Terms:
         dark, label = forward.batch.summary, forward.batch.bright_summary
+        maps = forward.maps
         with full_precision(dark):
             return {
-                "exposure": _exposure_error(forward.generator, forward.maps, mean_of(dark), mean_of(label)),
+                "exposure": _exposure_error(forward.curve, maps, mean_of(dark), mean_of(label)),
                 "curve": _tone_error(forward.lifted_thumbnail, label),
             }
 
@@ -65,17 +66,17 @@ class Restoration(Job):
             "structure": self.structure * (curvature(error).square().mean((1, 2, 3)) + 1e-8).sqrt().mean(),
             "texture": self.texture * F.l1_loss(roughness(output), roughness(label)),
             "colour": self.colour * (blotches - blotches.mean((2, 3), keepdim=True)).abs().mean(),
-            "highlights": self.highlights * _newly_white(output, forward.batch.dark),
+            **({"highlights": self.highlights * _newly_white(output, forward.batch.dark)} if self.highlights else {}),
         }
 
 
-def _exposure_error(generator: Generator, guide: Maps, current: Tensor, wanted: Tensor) -> Tensor:
+def _exposure_error(curve: CurveGuide, guide: Maps, current: Tensor, wanted: Tensor) -> Tensor:
     needs_lift = wanted > current + NEEDS_LIFT
-    if generator.metered:
+    if curve.metered:
         # The convolutions can learn the training photos by heart; the meter must spot a good one without them.
         usual = torch.where(needs_lift, guide["brightness"], guide["brightness"].detach().clamp(min=0.4))
         guide = guide | {"brightness": usual}
-    goal = generator.target_brightness(guide, current)
+    goal = curve.target_brightness(guide, current)
     in_logits = logit(goal) - logit(wanted)
     missed = (goal - wanted).abs() + 0.05 * in_logits.abs()
     return torch.where(needs_lift, missed, 0.4 * F.relu(in_logits + 0.04)).mean()

@@ -30,8 +30,9 @@ class Pool(Job):
         dark, pool = forward.batch.summary, forward.batch.bright_summary
         if not forward.generator.has_curve:
             return {"pool": (mean_of(forward.output) - pool.mean()).abs().mean()}
+        maps = forward.maps
         with full_precision(dark):
-            target = forward.generator.target_brightness(forward.maps, mean_of(dark))
+            target = forward.curve.target_brightness(maps, mean_of(dark))
             brightness = F.l1_loss(target, _by_rank(mean_of(dark), mean_of(pool)))
             return {"pool": brightness + _pool_error(forward.lifted_thumbnail, pool, dark)}
 

@@ -18,9 +18,9 @@ from scenes import dark_photo
 
 import lle as api
 from lle import Enhancer, LleError, Picture, TrainingOptions
-from lle.runtime.checkpoints import load_checkpoint
 from lle.methods.lsgan.generator import Generator
 from lle.methods.table import METHODS
+from lle.runtime.checkpoints import load_checkpoint
 from lle.training.run import RunFolder
 
 DARK = dark_photo()[100:164, 200:296]

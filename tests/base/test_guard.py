@@ -185,3 +185,22 @@ def test_the_next_run_removes_what_a_killed_one_left_but_not_what_a_live_one_wri
         assert len(names_in("out")) == 2
         run_lle("enhance", photos, "-o", "out", *GAMMA, check=True)
         assert names_in("out") == [live.name, "a.png", "b.png"]
+
+
+def test_a_private_folder_or_another_group_keeps_a_result_private(lle, photos):
+    save("secret/a.png", DARK).parent.chmod(0o700)
+    lle("enhance", "secret", "-o", "open", *GAMMA)
+    lle("enhance", "secret/a.png", "-o", "secret/b.png", *GAMMA)
+    assert [stat.S_IMODE(Path(name).stat().st_mode) & 0o044 for name in ("open/a.png", "secret/b.png")] == [0, 0o044]
+    if os.getuid() == 0:
+        os.chown(photos / "a.png", -1, os.getgid() + 1)
+        (photos / "a.png").chmod(0o640)
+        lle("enhance", photos, "-o", "out", *GAMMA)
+        assert stat.S_IMODE(Path("out/a.png").stat().st_mode) == 0o600
+
+
+def test_two_outputs_cannot_meet_through_a_link(refused, photos):
+    save(photos / "sub/a.png", DARK)
+    Path("out").mkdir()
+    Path("out/sub").symlink_to(".")
+    assert "are one file" in refused("enhance", photos, "-o", "out", "--overwrite", *GAMMA)

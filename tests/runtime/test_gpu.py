@@ -5,6 +5,7 @@ import weakref
 from contextlib import closing
 from copy import deepcopy
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -14,18 +15,17 @@ from scenes import dark_photo
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from lle import Enhancer, train
-from lle.runtime.devices import choose_device
-from lle.runtime.torch_runner import NetworkMethod
-from lle.methods import load_method
+from lle.base.pixels import to_depth
+from lle.methods.loading import load_method
 from lle.methods.networks import network_class
 from lle.methods.table import METHODS
-from lle.base.pixels import to_depth
+from lle.runtime.devices import choose_device
 from lle.runtime.replay import PLAIN_CALLS
+from lle.runtime.torch_runner import TorchRunner
 from lle.training.data.feeding import in_processes
-from lle.training.job import new_job
+from lle.training.job import new_job, sampler_of
 from lle.training.plan import Batch
-from lle.training.data.sampling import Sampler
-from lle.training.stage import StageTrainer
+from lle.training.stage import GRADIENT, Objective, prepare_stage
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 NETWORKS = [name for name, info in METHODS.items() if info.kind != "classical"]
@@ -48,7 +48,7 @@ class Crossings(TorchDispatchMode):
 
 def samplers(options, folder):
     job = new_job(options, folder, 1, on_gpu=False)
-    return job, [Sampler(job.dataset, stage, job.network, 0.5, 0) for stage in job.recipe.stages]
+    return job, [sampler_of(job, stage) for stage in job.recipe.stages]
 
 
 def test_crossings_are_noticed():
@@ -60,9 +60,7 @@ def test_crossings_are_noticed():
 @pytest.mark.parametrize("name", NETWORKS)
 def test_every_network_can_be_recorded(name):
     info = METHODS[name]
-    network = (
-        load_method(name, None, "cpu")[1] if info.is_ready else NetworkMethod(network_class(info)(), CPU)
-    ).network
+    network = (load_method(name, None, "cpu")[1] if info.is_ready else TorchRunner(network_class(info)(), CPU)).method
     summary = torch.from_numpy(network.summarise(dark_photo())).permute(2, 0, 1)[None]
     tile, region, strength = torch.rand(1, 3, 64, 64), torch.tensor([[0.0, 0, 64, 64]]), torch.ones(())
     with Crossings() as crossings:
@@ -70,12 +68,13 @@ def test_every_network_can_be_recorded(name):
     assert not crossings.found
 
 
-@pytest.mark.parametrize("mode", ["supervised", "unsupervised"])
-@pytest.mark.parametrize("shape", ["compact", "paper"])
+@pytest.mark.parametrize(
+    ("mode", "shape"), [("supervised", "slim"), *product(["supervised", "unsupervised"], ["compact", "paper"])]
+)
 def test_our_losses_can_be_recorded(options, tmp_path, mode, shape):
     job, stages = samplers(replace(options, mode=mode, shape=shape), tmp_path)
     for sampler in stages:
-        objective, samples = StageTrainer(job.parts, sampler.stage, CPU, False).objective, sampler[0]
+        objective, samples = Objective(job.parts, sampler.stage.loss), sampler[0]
         with Crossings() as crossings:
             sum(objective(Batch.of(samples)).values()).backward()
         assert not crossings.found
@@ -85,8 +84,8 @@ def test_recordings_go_with_their_owners(options, tmp_path):
     job, (sampler, *_) = samplers(options, tmp_path)
     gc.disable()
     try:
-        method = weakref.ref(NetworkMethod(deepcopy(job.network), CPU))
-        trainer = weakref.ref(StageTrainer(job.parts, sampler.stage, CPU, False))
+        method = weakref.ref(TorchRunner(deepcopy(job.network), CPU))
+        trainer = weakref.ref(prepare_stage(job.parts, sampler.stage, (), False).backward)
         assert method() is None and trainer() is None
     finally:
         gc.enable()
@@ -136,20 +135,26 @@ def test_a_small_gpu_gets_smaller_tiles():
 @pytest.mark.parametrize("mode", ["supervised", "unsupervised"])
 def test_gradients_on_cuda_are_the_cpu_s_before_and_after_recording(options, tmp_path, monkeypatch, mode):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
-    job, stages = samplers(replace(options, init=METHODS["compact"].weights, mode=mode, crop=64), tmp_path)
+    job, stages = samplers(replace(options, init="compact" if mode == "supervised" else mode, crop=64), tmp_path)
     for sampler in stages:
-        # Adam would blow rounding errors up, so the weights stay as they are.
-        stage = replace(sampler.stage, optimisers=tuple(replace(o, rate=0) for o in sampler.stage.optimisers))
-        trainers = [
-            StageTrainer(deepcopy(job.parts).to(device, memory_format=torch.channels_last), stage, device, False)
-            for device in (CPU, choose_device("cuda"))
-        ]
+        devices = (CPU, choose_device("cuda"))
+        copies = [deepcopy(job.parts).to(device, memory_format=torch.channels_last) for device in devices]
+        passes = [prepare_stage(parts, sampler.stage, (), False).backward for parts in copies]
         for step in range(PLAIN_CALLS + 3):
-            on_cpu, on_gpu = (trainer.step(sampler[step], 0) for trainer in trainers)
+            on_cpu, on_gpu = (
+                {
+                    name: term.item()
+                    for name, term in backward({k: t.to(device) for k, t in sampler[step].items()}).items()
+                    if name != GRADIENT
+                }
+                for backward, device in zip(passes, devices)
+            )
             assert on_gpu == pytest.approx(on_cpu, rel=2e-3, abs=1e-5)
-            for groups in zip(*(trainer.groups for trainer in trainers)):
-                expected, found = (torch.cat([p.grad.cpu().flatten() for p in g if p.grad is not None]) for g in groups)
-                assert (found - expected).norm() <= 0.03 * expected.norm()
+            expected, found = (
+                torch.cat([p.grad.cpu().flatten() for p in parts.parameters() if p.grad is not None])
+                for parts in copies
+            )
+            assert (found - expected).norm() <= 0.03 * expected.norm()
 
 
 @needs_cuda

@@ -3,10 +3,18 @@
 import numpy as np
 import pytest
 import scenes
-from helpers import gap
+from helpers import gap, results_on
 from skimage import data
 
 from lle import Enhancer, match, read_picture, score
+
+
+@pytest.mark.parametrize(
+    "measure", [scenes.sky_patches, scenes.lamp, scenes.newly_white, scenes.veil, scenes.shifted, scenes.twice]
+)
+def test_doing_nothing_passes_no_measure(measure):
+    with pytest.raises(AssertionError, match="not lifted"):
+        measure(np.copy)
 
 
 def test_a_clear_sky_has_no_patches(compact):
@@ -63,6 +71,7 @@ def test_banding_and_blocks_fade_and_texture_stays(compact):
     assert scenes.texture(compact) > 0.87
 
 
+@pytest.mark.slow
 def test_noise_fades_as_much_at_12_megapixels(compact):
     assert scenes.veil(compact, side=3520) <= 10
     assert scenes.blotches(compact, 32, side=3520) < 0.28
@@ -102,11 +111,6 @@ def test_the_hard_backlit_photo(shared, compact):
     assert abs(after[level > 130].mean() - before[level > 130].mean()) < 15
 
 
-def results_on(folder, enhance):
-    for dark, label in zip(*(sorted((folder / side).iterdir()) for side in ("low", "high")), strict=True):
-        yield enhance(read_picture(dark).colour), read_picture(label).colour
-
-
 @pytest.mark.parametrize(
     ("method", "folder", "psnr", "ssim"),
     [
@@ -116,6 +120,7 @@ def results_on(folder, enhance):
         ("unsupervised", "fivek", 17.5, 0.7),
     ],
 )
+@pytest.mark.slow
 def test_floors(shared, method, folder, psnr, ssim):
     results = results_on(shared / "data" / folder, Enhancer(method))
     means = np.mean([list(score(out, label=label, metrics=["psnr", "ssim"]).values()) for out, label in results], 0)
@@ -123,6 +128,7 @@ def test_floors(shared, method, folder, psnr, ssim):
     assert means[1] >= ssim
 
 
+@pytest.mark.slow
 def test_match_rate_floor(shared, compact):
     assert np.mean([match(*pair).match_rate for pair in results_on(shared / "data/lol/test", compact)]) >= 0.47
 

@@ -10,7 +10,7 @@ import pytest
 from helpers import load, names_in, save
 from scipy import stats
 
-from lle.comparison.requests import choose_entries
+from lle.comparison.requests import choose_requests
 from lle.comparison.runner import Comparison
 from lle.comparison.summary import paired_interval
 from lle.methods.table import METHODS
@@ -97,7 +97,7 @@ def test_a_failure_is_listed_and_the_others_go_on(lle, folders):
 
 
 def test_a_run_resumes_but_never_reuses_other_settings(lle, folders):
-    steps = Comparison(Path("low"), Path("high"), Path("report"), choose_entries(["gamma"], [], [])).run()
+    steps = Comparison(Path("low"), Path("high"), Path("report"), choose_requests(["gamma"], [], [])).run()
     for _ in range(7):
         next(steps)
     assert "with 7 earlier results" in lle(*folders, "-m", "gamma").out

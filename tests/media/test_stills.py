@@ -14,10 +14,10 @@ from PIL import ExifTags, Image, ImageCms, ImageOps
 from scenes import dark_photo
 
 from lle import Enhancer, LleError, Picture, read_picture, write_picture
-from lle.media.formats import STILL_SUFFIXES
+from lle.base.pixels import linear_to_srgb, srgb_to_linear
+from lle.media.formats import RAW_SUFFIXES, STILL_SUFFIXES
 from lle.media.picture import Metadata
 from lle.media.profiles import profile_of_code_points
-from lle.base.pixels import srgb_to_linear
 
 Tag = ExifTags.Base
 DARK = dark_photo()[100:164, 200:296]
@@ -32,6 +32,7 @@ REFUSED = {
     "multipage.tiff": "3 pages",
     "rotating-squares.webp": "animation",
 }
+BEYOND_PILLOW = {"shapes_lzw_12bps.tif": 4095, "shapes_lzw_predictor3.tif": 1}  # the white of each
 STILLS = sorted(path for path in SHARED.glob("files/*/*") if path.suffix.lower() in STILL_SUFFIXES)
 
 
@@ -41,6 +42,28 @@ def camera_exif(orientation=1):
     exif[ExifTags.IFD.Exif] = {Tag.DateTimeOriginal: "2026:01:02 03:04:05"}
     exif[ExifTags.IFD.GPSInfo] = {1: "N"}
     return exif.tobytes()
+
+
+def as_others_show(path):
+    """Upright RGBA in 0..255, by LibRaw or Pillow."""
+    if path.suffix.lower() in RAW_SUFFIXES:
+        with rawpy.imread(str(path)) as raw:
+            options = {"use_camera_wb": True, "no_auto_bright": True, "gamma": (1, 1), "adjust_maximum_thr": 0}
+            image = Image.fromarray(
+                (255 * linear_to_srgb(raw.postprocess(output_bps=16, **options) / 65535)).round().astype(np.uint8)
+            )
+        return np.asarray(image.convert("RGBA"), float)
+    with opened(path) as stored:
+        image = ImageOps.exif_transpose(stored)
+        if image.mode == "CMYK" and "icc_profile" in image.info:
+            image = ImageCms.profileToProfile(
+                image, io.BytesIO(image.info["icc_profile"]), io.BytesIO(SRGB), outputMode="RGB"
+            )
+        if image.mode.startswith(("I", "F")):
+            image = Image.fromarray(
+                (np.asarray(image) * (255 if image.mode == "F" else 1 / 257)).round().astype(np.uint8)
+            )
+        return np.asarray(image.convert("RGBA"), float)
 
 
 def opened(path):
@@ -187,6 +210,14 @@ def test_real_files_come_back_whole(lle, tmp_path, source):
     (target,) = tmp_path.iterdir()
     before, after = read_picture(source), read_picture(target)
     recoded = target.suffix == ".jpg" and before.jpeg is None  # turned or CMYK
+    if white := BEYOND_PILLOW.get(source.name):
+        shown = [tifffile.imread(source) * (255 / white), tifffile.imread(target) * (255 if white == 1 else 1 / 257)]
+    else:
+        shown = [
+            np.dstack([rgba[..., :3] * rgba[..., 3:] / 255, rgba[..., 3]])
+            for rgba in map(as_others_show, (source, target))
+        ]
+    assert np.abs(shown[0] - shown[1]).mean() <= 1
     assert after.colour.dtype == before.colour.dtype
     assert gap(after.stacked(), before.stacked()) <= (4 if recoded else 0)
     assert (after.metadata.icc, after.metadata.xmp) == (before.metadata.icc, before.metadata.xmp)

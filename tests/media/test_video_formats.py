@@ -3,7 +3,6 @@
 import random
 import signal
 import struct
-import subprocess
 import time
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import av
 import clips
 import numpy as np
 import pytest
-from helpers import LLE, names_in
+from helpers import names_in, start_lle
 
 from lle import Enhancer, LleError
 
@@ -286,7 +285,7 @@ def test_alpha_is_copied_or_refused(here):
 @pytest.mark.parametrize("kind", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda kind: kind.name)
 def test_a_signal_during_a_copy_stops_it_and_leaves_nothing(here, kind):
     clips.write("a.mp4", [clips.pan(1)[0][:16, :16]] * 20_000, "mpeg4")
-    with subprocess.Popen([*LLE, "enhance", "a.mp4", "-o", "out", "-m", "gamma", "--strength", "0"]) as process:
+    with start_lle("enhance", "a.mp4", "-o", "out", "-m", "gamma", "--strength", "0") as process:
         while process.poll() is None and not any(path.stat().st_size for path in Path().glob("out/.*")):
             time.sleep(0.002)
         process.send_signal(kind)

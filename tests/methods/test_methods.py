@@ -1,20 +1,21 @@
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from helpers import gap, load, output, save
+import torch.nn.functional as F
+from helpers import gap, load, output, results_on, save
 from scenes import dark_photo
-from test_default_model import results_on
 
 from lle import Enhancer, score
-from lle.runtime.checkpoints import Checkpoint, save_checkpoint
-from lle.methods import load_method
-from lle.methods.classical import base
+from lle.methods.classical import illumination
 from lle.methods.learned.enlightengan import _doubled
 from lle.methods.networks import load_network, network_class
 from lle.methods.table import METHODS
+from lle.runtime.checkpoints import Checkpoint, save_checkpoint
+from lle.runtime.torch_runner import TorchRunner
 
 PUBLISHED_SIZES = {
     "zero-dce": 79_416,
@@ -59,17 +60,6 @@ def test_parameter_counts(name, weights):
     assert count == METHODS[name].parameters == PUBLISHED_SIZES.get(name, count)
 
 
-@pytest.mark.parametrize("name", PUBLISHED_SIZES)
-def test_tiles_leave_no_seams(name, weights):
-    method = load_method(name, weights[name], "cpu")[1]
-    side = 3 * method.network.geometry.halo + 75
-    for dark in (DARK[:side, :45], DARK[:45, :side]):
-        analysis, method.tile_pixels = method.analyse(dark), 10**7
-        whole = method.render(dark, *analysis, 1)
-        method.tile_pixels = 64 * 45
-        assert gap(method.render(dark, *analysis, 1), whole) <= 1
-
-
 def test_enlightengan_upsamples_as_old_pytorch_did():
     features = torch.rand(2, 3, 5, 7)
     expected = torch.nn.functional.interpolate(features, scale_factor=2, mode="bilinear", align_corners=True)
@@ -80,7 +70,7 @@ def test_enlightengan_upsamples_as_old_pytorch_did():
 def test_illumination_solved_at_a_lower_resolution_gives_a_like_picture(name, monkeypatch):
     dark = dark_photo(6, 0.3)[:200, :300]
     full = Enhancer(name)(dark)
-    monkeypatch.setattr(base, "SOLVED_PIXELS", 150 * 100)
+    monkeypatch.setattr(illumination, "SOLVED_PIXELS", 150 * 100)
     assert 0 < np.abs(Enhancer(name)(dark).astype(int) - full).mean() < 8
 
 
@@ -109,6 +99,7 @@ def psnr_on_lol(shared, enhance):
         ("mbllen", 16.4, 30),
     ],
 )
+@pytest.mark.slow
 def test_scores_on_lol(shared, name, low, high):
     assert low <= psnr_on_lol(shared, Enhancer(name)) <= high
 
@@ -121,23 +112,10 @@ def test_scores_on_lol(shared, name, low, high):
         ("mbllen", "mbllen_LOL_img_lowlight.h5", 18.76),
     ],
 )
+@pytest.mark.slow
 def test_the_authors_weights_give_their_scores(shared, name, file, expected):
     enhance = Enhancer(name, shared / "official_checkpoints" / file)
     assert psnr_on_lol(shared, enhance) == pytest.approx(expected, abs=0.05)
-
-
-@pytest.mark.parametrize("name", ["zero-dce", "enlightengan"])
-def test_a_state_dict_with_the_authors_names_loads(name, weights, tmp_path):
-    network = load_network(name, weights[name])[1]
-    theirs = {ours: official for official, ours in network.official_names().items()}
-    state = {}
-    for key, tensor in network.state_dict().items():
-        layer, _, part = key.rpartition(".")
-        if part != "num_batches_tracked":  # which the authors' PyTorch did not have
-            state[f"module.{theirs[layer]}.{part}"] = tensor
-    torch.save(state, tmp_path / "theirs.pth")
-    dark = DARK[:32, :48]
-    assert gap(Enhancer(name, tmp_path / "theirs.pth")(dark), Enhancer(name, weights[name])(dark)) == 0
 
 
 class MakesAFolder:
@@ -157,3 +135,84 @@ def test_the_listing(lle):
     assert rows.keys() == METHODS.keys()
     assert all(text in rows["zero-dce"] for text in ("learned", "Guo et al. 2020", "79,416", "retrained"))
     assert "train your own" in rows["kind"]
+
+
+@pytest.mark.parametrize("name", PUBLISHED_SIZES)
+def test_tiles_leave_no_seams(name):
+    """He's initialisation passes on far context undiminished, as trained weights may."""
+    torch.manual_seed(0)
+    network = network_class(METHODS[name])()
+    for layer in (
+        layer for layer in network.modules() if isinstance(layer, torch.nn.Conv2d | torch.nn.ConvTranspose2d)
+    ):
+        torch.nn.init.kaiming_normal_(layer.weight, a=0.2)
+    method, geometry = TorchRunner(network, torch.device("cpu")), network.geometry
+
+    def seam(picture, halo):
+        network.geometry, analysis, method.tile_pixels = replace(geometry, halo=halo), method.analyse(picture), 10**7
+        whole = method.render(picture, *analysis, 1)
+        method.tile_pixels = 64 * 45
+        return gap(method.render(picture, *analysis, 1), whole)
+
+    side, photo = 3 * geometry.halo + 75, DARK * 3
+    assert seam(photo[:side, :45], geometry.halo) <= 1 and seam(photo[:45, :side], geometry.halo) <= 1
+    assert seam(photo[:45, :side], max(geometry.multiple, geometry.halo // 112 * 16)) > 1
+
+
+class AuthorsLayers:
+    """Makes up each layer when a forward pass first uses it, under the name that its authors gave it."""
+
+    def __init__(self):
+        self.state = {}
+        torch.manual_seed(0)
+
+    def conv(self, name, features, width, kernel=3):
+        weight = torch.randn(width, features.shape[1], kernel, kernel) / (features.shape[1] ** 0.5 * kernel)
+        self.state |= {f"{name}.weight": weight, f"{name}.bias": 0.1 * torch.randn(width)}
+        return F.conv2d(features, weight, self.state[f"{name}.bias"], padding=kernel // 2)
+
+    def norm(self, name, features):
+        parts = {
+            part: 0.5 + torch.rand(features.shape[1]) for part in ("running_mean", "running_var", "weight", "bias")
+        }
+        self.state |= {f"{name}.{part}": tensor for part, tensor in parts.items()}
+        return F.batch_norm(features, **parts)
+
+
+def published_zero_dce(layers, image):
+    maps = [image]
+    for number in range(1, 7):
+        inputs = maps[-1] if number < 5 else torch.cat([maps[8 - number], maps[-1]], 1)
+        maps.append(layers.conv(f"e_conv{number}", inputs, 32).relu())
+    for curve in layers.conv("e_conv7", torch.cat([maps[1], maps[6]], 1), 24).tanh().split(3, 1):
+        image = image + curve * (image**2 - image)
+    return image
+
+
+def published_enlightengan(layers, image):
+    def unit(number, features, width):
+        features = F.leaky_relu(layers.conv(f"conv{number}", features, width), 0.2)
+        return features if number == "9_2" else layers.norm(f"bn{number}", features)
+
+    attention = 1 - (image * torch.tensor([0.299, 0.587, 0.114]).view(3, 1, 1)).sum(1, keepdim=True)
+    features, skips = torch.cat([2 * image - 1, attention], 1), []
+    for level, width in enumerate((32, 64, 128, 256), 1):
+        features = unit(f"{level}_2", unit(f"{level}_1", features, width), width)
+        skips.append(features * F.max_pool2d(attention, 2 ** (level - 1)))
+        features = F.max_pool2d(features, 2)
+    features = unit("5_2", unit("5_1", features, 512) * F.max_pool2d(attention, 16), 512)
+    for level, width in enumerate((256, 128, 64, 32), 6):
+        doubled = F.interpolate(features, scale_factor=2, mode="bilinear", align_corners=True)
+        features = torch.cat([layers.conv(f"deconv{level - 1}", doubled, width), skips.pop()], 1)
+        features = unit(f"{level}_2", unit(f"{level}_1", features, width), width)
+    return image + attention * layers.conv("conv10", features, 3, kernel=1) / 2
+
+
+@pytest.mark.parametrize(
+    ("name", "published"), [("zero-dce", published_zero_dce), ("enlightengan", published_enlightengan)]
+)
+def test_a_file_with_the_authors_names_gives_their_picture(name, published, tmp_path):
+    layers, dark = AuthorsLayers(), DARK[100:132, 200:248] * 3
+    expected = published(layers, torch.tensor(dark).permute(2, 0, 1)[None] / 255)[0].permute(1, 2, 0).clamp(0, 1)
+    torch.save({f"module.{key}": tensor for key, tensor in layers.state.items()}, tmp_path / "theirs.pth")
+    assert gap(Enhancer(name, tmp_path / "theirs.pth")(dark), 255 * expected.numpy()) <= 1 and expected.std() > 0.05

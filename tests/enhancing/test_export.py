@@ -21,6 +21,7 @@ PICTURES = [
 
 
 @pytest.mark.parametrize(("method", "strength"), [("compact", 1), ("fast", 0.6), ("supervised", 0.8)])
+@pytest.mark.slow
 def test_onnx_runtime_gives_the_same_pictures(lle, tmp_path, method, strength):
     lle("export", "-o", tmp_path / "model.onnx", "--method", method, "--strength", strength)
     assert str(ROOT).encode() not in (tmp_path / "model.onnx").read_bytes()

@@ -1,6 +1,7 @@
 """Files as cameras and programs really save them give the picture that they show."""
 
 import io
+import re
 import struct
 import zlib
 from pathlib import Path
@@ -326,3 +327,45 @@ def test_training_reads_colour_as_enhancing_does(lle, here, tiny_vgg):
     lle("train", "--dark", "low", "--bright", "high", "--bright", "high", *quick, "-o", "run")
     assert gap(load("run/previews/0000008.jpg")[:240].mean(axis=(0, 1)), DARK.mean(axis=(0, 1))) < 2
     assert "weights.safetensors" in names_in("run")
+
+
+def test_png_profiles_as_exiftool_names_them(here):
+    record, text = b"\x1c\x02\x50\x00\x03Ann", PngImagePlugin.PngInfo()
+    text.add_text("Raw profile type iptc", f"\nIPTC profile\n{len(record):8}\n{record.hex()}\n", zip=True)
+    GAMMA.enhance_file(save("a.png", DARK, pnginfo=text), "b.jpg")
+    assert IptcImagePlugin.getiptcinfo(Image.open("b.jpg"))[2, 80] == b"Ann"
+
+
+def test_a_tiff_s_picture_may_hide_behind_its_thumbnail_or_be_a_stack(here):
+    with tifffile.TiffWriter("a.tif") as file:
+        file.write(DARK[::4, ::4], subfiletype=1, subifds=1)
+        file.write(DARK)
+    assert gap(read_picture("a.tif").colour, DARK) == 0
+    tifffile.imwrite("b.tif", np.stack([DARK[..., 0]] * 5), imagej=True, truncate=True)
+    with pytest.raises(LleError, match="5 pages"):
+        read_picture("b.tif")
+
+
+def test_ycbcr_tiff_of_studio_range(here):
+    """Black, white and red in BT.601's codes."""
+    codes, limits = (
+        np.array([[[16, 128, 128], [235, 128, 128], [81, 90, 240]]], np.uint8),
+        (16, 235, 128, 240, 128, 240),
+    )
+    tifffile.imwrite("a.tif", codes, photometric="ycbcr", subsampling=(1, 1))
+    with tifffile.TiffFile("a.tif", mode="r+") as file:
+        file.pages[0].tags["ReferenceBlackWhite"].overwrite(tuple(part for limit in limits for part in (limit, 1)))
+    assert gap(read_picture("a.tif").colour, np.array([[[0, 0, 0], [255, 255, 255], [255, 0, 0]]])) <= 2
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_marked_face_turns_with_a_picture_that_only_xmp_orients(here, orientation):
+    pixels = np.zeros((10, 20), np.uint8)
+    pixels[2, 15] = 255
+    area = '<mwg-rs:Area stArea:x="0.775"><stArea:y>0.25</stArea:y></mwg-rs:Area>'
+    xmp = f'<d tiff:Orientation="{orientation}"><mwg-rs:Regions>{area}</mwg-rs:Regions></d>'.encode()
+    tifffile.imwrite("a.tif", pixels, extratags=[(700, 1, len(xmp), xmp, True)])
+    picture = read_picture("a.tif")
+    x, y = (float(re.search(rb"stArea:%c\W+([\d.]+)" % axis, picture.metadata.xmp)[1]) for axis in b"xy")
+    height, width = picture.colour.shape[:2]
+    assert (height > width) == (orientation > 4) and picture.colour[int(y * height), int(x * width)] == 255

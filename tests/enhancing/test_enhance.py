@@ -15,8 +15,8 @@ from safetensors.torch import save_file
 from scenes import dark_photo
 
 from lle import Enhancer, LleError
-from lle.methods.table import METHODS
 from lle.enhancing.plan import plan_batch
+from lle.methods.table import METHODS
 
 DARK = dark_photo()[100:190, 200:320]
 

@@ -1,0 +1,131 @@
+"""Making a thumbnail that needs finishing, and its label, from a finished photo. All are float32 in 0..1."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from lle.base.pixels import Pixels, linear_to_srgb, srgb_to_linear
+from lle.training.data import darken
+from lle.training.data.darken import Scene
+from lle.training.data.sensor import LEVEL, black_offsets, log_uniform, smooth_noise
+
+BLACK_POINT, MOST_PULL = 5 * LEVEL, 30 * LEVEL
+
+
+def to_be_finished(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
+    """The two are one array if the picture needs nothing."""
+    if rng.random() < 0.12 and (low_key := photo ** rng.uniform(1.2, 2)).mean() > darken.LOWEST_KEY:
+        photo = low_key  # dark by nature: its highlights are where they belong
+    elif rng.random() < 0.07:  # under coloured light, a picture is bright enough at a lower mean
+        photo = photo * darken.lamp_colour(rng) ** rng.uniform(0.6, 2)
+    kind = list(KINDS)[rng.choice(len(KINDS), p=list(KINDS.values()))]
+    dark, label, stops = kind(rng, photo)
+    if dark is label or (label.mean() > 0.2 and rng.random() < 0.06):  # a result, which must not be lifted again
+        return label, label
+    if kind is darken.low_light and dark.max() > 0.55 and dark.mean() < 0.1:  # lamps make it a night scene
+        label = np.maximum(0.75 * label, dark)
+    if stops > 2.5 and rng.random() < 0.3:
+        dark = dark + black_offsets(rng) * (min(1.0, 0.2 + 14 * float(dark.mean())) * LEVEL) * (1 - dark)
+    return (dark + rng.uniform(0, 0.4) * LEVEL * rng.standard_normal(dark.shape, np.float32)).clip(0, 1), label
+
+
+def _fine(rng: Generator, photo: Pixels) -> Scene:
+    """Except for dark ground under a bright sky, which users bring to have it lifted."""
+    grey = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)
+    third = len(grey) // 3
+    if np.median(grey[-third:]) > 0.17 or np.median(grey[:third]) < 0.45:
+        return Scene(photo, photo, 0)
+    shadow = np.exp(-cv2.bilateralFilter(grey, 5, 0.1, 3) / 0.17)
+    return Scene(photo, (photo * (1 + 3 * shadow[..., None])).clip(0, 1), 0)
+
+
+def _short(rng: Generator, photo: Pixels) -> Scene:
+    """A camera's finished JPEG, too dark by up to three stops."""
+    stops = 0.8 + 2.4 * rng.random() ** 1.4
+    return Scene(
+        darken.underexpose(rng, photo, stops) if rng.random() < 0.3 else _less_light(photo, stops), photo, stops
+    )
+
+
+def _flat(rng: Generator, photo: Pixels) -> Scene:
+    """As a raw converter leaves it: dark, pale and of low contrast. A retoucher also sets the black point."""
+    grey = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)
+    pull = float(np.clip(np.quantile(grey, 0.01) - BLACK_POINT, 0, MOST_PULL))
+    label = (photo - pull * (1 - photo) ** 2 / (1 - pull) ** 2).clip(0, 1)
+    flat = label + rng.uniform(0.1, 0.9) * label * (1 - label) * (1 - 2 * label)  # an inverse S
+    grey = cv2.cvtColor(flat, cv2.COLOR_RGB2GRAY)[..., None]
+    flat = (grey + rng.uniform(0.62, 1) * (flat - grey)).clip(0, 1)
+    stops, balance = rng.uniform(0.8, 3.8), np.exp(0.05 * rng.standard_normal(3, np.float32))
+    light = (srgb_to_linear(flat) + 0.025 * rng.random() ** 2) * balance  # flare
+    return Scene(linear_to_srgb(light * 2.0**-stops), label, stops - 1)
+
+
+def _subject_against_light(rng: Generator, photo: Pixels) -> Scene:
+    """Head and shoulders in shadow, before a bright background that stays as it is."""
+    side = len(photo)
+    rows, columns = np.ogrid[0 : 1 : side * 1j, 0 : 1 : side * 1j]
+    across, down, size = rng.uniform(0.3, 0.7), rng.uniform(0.25, 0.5), rng.uniform(0.12, 0.3)
+    head = np.hypot((columns - across) / (size * rng.uniform(0.55, 1.1)), (rows - down) / size)
+    body = np.hypot((columns - across) / (size * rng.uniform(1, 2)), (rows - 1.1) / (1.2 - down - size))
+    outline = np.minimum(head, body)[..., None] + 0.1 * smooth_noise(rng, photo, side / 8)
+    subject = ((1 - outline) * 12).clip(0, 1).astype(np.float32)
+    behind = (
+        photo[::-1, ::-1] ** rng.uniform(0.25, 0.55)
+        if rng.random() < 0.6
+        else darken.sky(rng, photo, rng.uniform(0.7, 1))
+    )
+    lit, stops = photo * rng.uniform(0.6, 0.9), rng.uniform(2, 4)
+    return Scene(behind + (_less_light(lit, stops) - behind) * subject, behind + (lit - behind) * subject, stops - 2)
+
+
+def _city_at_night(rng: Generator, photo: Pixels) -> Scene:
+    """A sky that glows towards the horizon, over dark ground and a few lights. It is still night in the label."""
+    side, share = len(photo), rng.uniform(0.3, 0.75)
+    rows, columns = np.ogrid[0 : 1 : side * 1j, 0 : 1 : side * 1j]
+    distance = np.hypot(rows - share, (columns - rng.random()) * rng.random())[..., None].astype(np.float32)
+    tint = darken.lamp_colour(rng) ** rng.uniform(0, 0.8)
+    glow = log_uniform(rng, 8, 45) * LEVEL * np.exp(-distance * rng.uniform(0.5, 3.5)) * tint
+    ground = darken.underexpose(rng, photo * tint, rng.uniform(3.5, 8))
+    dark = ground + (glow - ground) * darken.sky_mask(rng, photo, share)
+    gain = float(np.clip(0.2 / (dark.mean() + 1e-3), 1.5, 4.5))
+    label = gain * dark / (1 + (gain - 1) * dark)
+    for _ in range(rng.integers(1, 7)):
+        top, left, height, width = (
+            int(side * share) + rng.integers(-10, 8),
+            rng.integers(side),
+            *rng.integers(1, [8, 3]),
+        )
+        light = darken.lamp_colour(rng) * rng.uniform(0.3, 1)
+        dark[top : top + height, left : left + width], label[top : top + height, left : left + width] = (
+            light,
+            light**0.6,
+        )
+    return Scene(dark, label, 2)
+
+
+def _ground_under_sky(rng: Generator, photo: Pixels) -> Scene:
+    """The photo's own bright parts stay, and its dark ones sink, most of all near the bottom."""
+    grey = cv2.blur(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), (2, 2))[..., None]
+    height = np.linspace(1, -1, len(photo), dtype=np.float32)[:, None, None] * rng.uniform(0.1, 0.5)
+    is_lit = ((grey + height - np.quantile(grey + height, rng.uniform(0.25, 0.6))) / 0.1 + 0.5).clip(0, 1)
+    label = photo + (photo ** rng.uniform(0.5, 1) - photo) * is_lit - photo * rng.uniform(0, 0.3) * (1 - is_lit)
+    shaded = darken.underexpose(rng, label, rng.uniform(2, 4))
+    return Scene(shaded + (label - shaded) * is_lit, label, 1)
+
+
+def _less_light(photo: Pixels, stops: float) -> Pixels:
+    return linear_to_srgb(srgb_to_linear(photo) * 2.0**-stops)
+
+
+KINDS = {
+    _fine: 0.23,
+    _short: 0.22,
+    _flat: 0.19,
+    darken.low_light: 0.08,
+    darken.backlit: 0.05,
+    _ground_under_sky: 0.04,
+    _subject_against_light: 0.04,
+    darken.night: 0.08,
+    _city_at_night: 0.03,
+    darken.lamp_lit: 0.04,
+}

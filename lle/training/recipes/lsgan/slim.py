@@ -1,0 +1,167 @@
+"""How the `slim` shape learns. Its U-Net is judged on noise alone, since errors of tone would drown that gradient."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from lle.base.stored import stored
+from lle.methods.lsgan.curve import mean_of
+from lle.methods.lsgan.finishing_guide import FinishingGuide
+from lle.methods.lsgan.generator import Generator
+from lle.runtime.network import Maps
+from lle.runtime.tensors import full_precision, grey
+from lle.training.plan import Batch, Loss, Terms
+from lle.training.recipes.lsgan.forward import Forward, Jobs
+from lle.training.recipes.lsgan.paired import HIGHLIGHT
+from lle.training.recipes.terms import total_variation
+
+HARM = 2.2  # of lifting a good photo, against leaving a dim one
+CLEAR_LIFT = 0.1  # of the mean; a smaller one teaches nothing about the verdict
+DARKEST = 30  # cells of 1,024
+LAMP, LAMP_CONTRAST = 0.6, 0.33
+CELL = 8  # pixels over which noise averages out
+
+
+class _BehindTheLabel(Forward):
+    @cached_property
+    def lifted(self) -> Tensor:
+        with full_precision(self.batch.dark):
+            dark, label = (F.avg_pool2d(each, CELL) for each in (self.batch.dark, self.batch.bright))
+            return _rolled_off(self.batch.dark, _gain_towards(label, dark))
+
+    @cached_property
+    def gates(self) -> Tensor | None:
+        return None
+
+    @cached_property
+    def output(self) -> Tensor:
+        return self.lifted + self.generator.correction(self.lifted, self.batch.dark, self.gates, self.batch.region)
+
+    @cached_property
+    def reference(self) -> Tensor:
+        """The clean side is the one to fit: a curve that was fitted to the noisy one would flatten its blotches."""
+        return in_tone_of(self.lifted, self.batch.bright)
+
+
+@dataclass(frozen=True)
+class AtTheLabelsTone(Jobs):
+    """The U-Net alone, behind a plain curve that gives each channel the label's mean."""
+
+    stored_as = "at-label-tone"
+    forward = _BehindTheLabel
+
+
+class _BehindItsTonePath(_BehindTheLabel):
+    @cached_property
+    def maps(self) -> Maps:
+        thumbnail = self.batch.summary[:, :3]
+        return FinishingGuide.in_full(self.generator.tone(thumbnail), thumbnail)
+
+    @cached_property
+    def lifted(self) -> Tensor:
+        return self.generator.tone.lift(self.batch.dark, self.maps, self.batch.region).detach()
+
+    @cached_property
+    def gates(self) -> Tensor:
+        return self.maps["gates"]
+
+
+@dataclass(frozen=True)
+class AtItsOwnTone(Jobs):
+    """The U-Net and its gates, behind the tone path."""
+
+    stored_as = "at-own-tone"
+    forward = _BehindItsTonePath
+
+
+@dataclass(frozen=True)
+class Finishing(Loss):
+    """The tone path, on thumbnails. Each number is the weight of one term."""
+
+    stored_as = "finishing"
+    replayable = True
+
+    verdict: float = stored("verdict", 0.06)  # whether the picture needs a lift at all
+    shadows: float = stored("shadows", 0.4)  # L1 of square roots
+    colour: float = stored("colour", 1)  # L1 of chroma, and of its mean size, which doubt would otherwise shrink
+    blacks: float = stored("blacks", 0.3)  # L1 of the darkest levels
+    highlights: float = stored("highlights", 2.5)  # new white, and lamps that lose their contrast
+    smoothness: float = stored("smoothness", 0.004)  # of the curve and of the map
+
+    def __call__(self, parts: nn.ModuleDict, batch: Batch) -> Terms:
+        tone, dark, label = cast(Generator, parts["network"]).tone, batch.summary, batch.bright_summary
+        guide = FinishingGuide.in_full(tone(dark), dark)
+        output = tone.lift(dark, guide, batch.region)
+        with full_precision(dark):
+            lift = mean_of(label) / (mean_of(dark) + 1e-4) - 1
+            needs_lift, is_clear = (lift > CLEAR_LIFT).float(), ((lift > CLEAR_LIFT) | (lift.abs() < 1e-2)).float()
+            is_clear = is_clear * (1 + (HARM - 1) * (1 - needs_lift))
+            weight = 0.25 + 0.75 * needs_lift  # where the verdict errs, the lift should at least be mild
+
+            def mean(errors: Tensor) -> Tensor:
+                return (weight * mean_of(errors)).mean()
+
+            light, wanted = grey(output), grey(label)
+            own_chroma, wanted_chroma = output - light, label - wanted
+            darkest = [
+                F.avg_pool2d(each, 2).flatten(2).topk(DARKEST, largest=False).values[..., None]
+                for each in (light, wanted)
+            ]
+            has_lamp = (dark.amax((1, 2, 3), keepdim=True) > LAMP) & (mean_of(dark) < 0.16)
+            slopes, shadows = guide["slopes"][:, :-3].log(), guide["shadows"]
+            return {
+                "pixel": mean((output - label).abs()),
+                "verdict": self.verdict
+                * (is_clear * F.binary_cross_entropy_with_logits(guide["odds"], needs_lift, reduction="none")).mean(),
+                "shadows": self.shadows * mean(((light.clamp(min=0) + 0.01).sqrt() - (wanted + 0.01).sqrt()).abs()),
+                "colour": self.colour
+                * mean(
+                    (own_chroma - wanted_chroma).abs()
+                    + (mean_of(own_chroma.abs()) - mean_of(wanted_chroma.abs())).abs()
+                ),
+                "blacks": self.blacks * mean((darkest[0] - darkest[1]).abs()),
+                "highlights": self.highlights
+                * (
+                    mean(F.relu(light - grey(dark).clamp(min=HIGHLIGHT)))
+                    + 0.04 * mean(has_lamp * F.relu(LAMP_CONTRAST - guide["highlights"]))
+                ),
+                "smoothness": self.smoothness
+                * (slopes.diff(dim=1).square().mean() * 4 + total_variation(shadows).mean()),
+            }
+
+
+@torch.no_grad()
+def in_tone_of(model: Tensor, picture: Tensor) -> Tensor:
+    """`picture` through one smooth curve for each channel: a gain that rolls off, and then a parabola."""
+    with full_precision(picture):
+        own, wanted = (F.avg_pool2d(each, CELL) for each in (picture, model))
+        gain = _gain_towards(wanted, own)
+        own, wanted = _rolled_off(own, gain).flatten(2), wanted.flatten(2)
+        # Three polynomials that are orthogonal on this picture. Where it is flat, the ridge keeps the plain gain.
+        mean = own.mean(2, keepdim=True)
+        line, rest = own - mean, wanted - own
+
+        def share(values: Tensor, basis: Tensor, ridge: float) -> Tensor:
+            return (values * basis).mean(2, keepdim=True) / (basis.square().mean(2, keepdim=True) + ridge)
+
+        spread, skew = line.square().mean(2, keepdim=True), share(line.square(), line, 1e-8)
+        slope, bend = share(rest, line, 1e-3), share(rest, line.square() - spread - skew * line, 2e-4)
+        offset = rest.mean(2, keepdim=True) + mean - bend * spread
+        levels = _rolled_off(picture, gain).flatten(2) - mean
+        return torch.addcmul(offset, levels, torch.addcmul(1 + slope - bend * skew, levels, bend)).view(picture.shape)
+
+
+def _gain_towards(model: Tensor, picture: Tensor) -> Tensor:
+    goal = model.mean((2, 3), keepdim=True).clamp(min=0) + 1e-3
+    gain = torch.ones_like(goal)
+    for _ in range(6):
+        gain = (gain * goal / (_rolled_off(picture, gain).mean((2, 3), keepdim=True) + 1e-3)).clamp(0.25, 40)
+    return gain
+
+
+def _rolled_off(levels: Tensor, gain: Tensor) -> Tensor:
+    return gain * levels / (1 + (gain - 1) * levels)
