@@ -82,6 +82,49 @@ def backlit(enhance):
     return after[shadows].mean() / before[shadows].mean(), abs(after[sky].mean() - before[sky].mean()), blown
 
 
+def backlit_face(enhance):
+    """The face's gain, the sky's change in levels, and how much more the sky changes right beside the subject."""
+    portrait = cv2.resize(data.astronaut()[:300, 75:375], (400, 400))
+    subject = disc(portrait.shape, 165, 200, 115) | disc(portrait.shape, 470, 200, 220)
+    sky = np.linspace(205, 235, 400)[:, None, None] * np.array([0.85, 0.93, 1])
+    before = noisy(np.where(subject[..., None], portrait / 3.3, sky), 0.8)
+    after, face = enhance(before), disc(portrait.shape, 165, 200, 55)
+    change, away = (
+        (after - before.astype(float)).mean(axis=2),
+        cv2.distanceTransform((~subject).view(np.uint8), cv2.DIST_L2, 5),
+    )
+    near, far = change[(away > 2) & (away < 12)].mean(), change[away > 50].mean()
+    return after[face].mean() / before[face].mean(), abs(far), abs(near - far)
+
+
+def dark_by_nature(enhance):
+    """Dark skin and a black coat, two stops under: the level of each and the skin's saturation, over the true ones."""
+    scene = data.astronaut().astype(float)
+    face, coat = disc(scene.shape, 125, 225, 55), disc(scene.shape, 420, 150, 110)
+    scene[face] *= np.array([0.5, 0.4, 0.35])
+    scene[coat] = 10 + scene[coat].mean(axis=1, keepdims=True) / 9
+    after = lifted(enhance, noisy(255 * ((scene / 255) ** 2.2 / 4) ** (1 / 2.2), 0.8))
+    saturations = [colorsys.rgb_to_hsv(*picture[face].mean(axis=0))[1] for picture in (after, scene)]
+    return (
+        after[face].mean() / scene[face].mean(),
+        after[coat].mean() / scene[coat].mean(),
+        saturations[0] / saturations[1],
+    )
+
+
+def screenshot(background, size):
+    """Lines of text in a dark theme, some on panels."""
+    width, height = size
+    pixels = np.full((height, width, 3), background, np.uint8)
+    pixels[:, : width // 5] = np.add(background, 12)
+    for number, top in enumerate(range(40, height, 46)):
+        text = "def enhance(picture): return brighter"[: 12 + 7 * (number % 4)]
+        cv2.putText(
+            pixels, text, (width // 4, top), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (220, 220, 170 + 20 * (number % 4)), 2
+        )
+    return pixels
+
+
 def newly_white(enhance):
     """The share of pixels pushed over 230, in a dim photo with a white page in it."""
     scene = data.coffee() / 3.5

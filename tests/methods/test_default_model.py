@@ -31,7 +31,7 @@ def test_night_stays_night(compact, ground):
 def test_a_lamp_keeps_its_hue_and_detail(compact):
     hue_change, contrast = scenes.lamp(compact)
     assert hue_change < 5
-    assert contrast > 0.25
+    assert contrast > 0.3
 
 
 def test_highlights_are_not_newly_blown(compact):
@@ -51,30 +51,62 @@ def test_backlit_shadows_are_lifted_and_the_sky_is_kept(compact):
     assert blown < 0.01
 
 
-@pytest.mark.parametrize("photo", [data.astronaut, data.coffee, data.chelsea])
+@pytest.mark.parametrize("photo", [data.astronaut, data.coffee, data.chelsea, data.camera])
 def test_a_well_lit_photo_is_left_alone(compact, photo):
     assert score(compact(photo()), label=photo(), metrics=["psnr"])["psnr"] >= 40
+
+
+def test_a_backlit_face_is_lifted_without_a_halo(compact):
+    gain, sky_change, halo = scenes.backlit_face(compact)
+    assert gain >= 1.6
+    assert sky_change < 5
+    assert halo < 2
+
+
+def test_what_is_dark_by_nature_keeps_its_depth_and_colour(compact):
+    skin, coat, saturation = scenes.dark_by_nature(compact)
+    assert 0.75 < skin < 1.25
+    assert coat < 1.4
+    assert 0.85 < saturation < 1.2
+
+
+@pytest.mark.parametrize("colour", [(255, 255, 255), (128, 128, 128), (200, 30, 40), (0, 0, 0)])
+@pytest.mark.parametrize(
+    "widths", [((30, 30), (30, 30)), ((25, 110), (25, 25)), ((0, 0), (90, 90))], ids=["even", "instant", "pillars"]
+)
+def test_a_plain_border_does_not_set_the_exposure(colour, widths):
+    enhance, dark = Enhancer("fast"), scenes.dark_photo()
+    framed = np.dstack([np.pad(dark[..., n], widths, constant_values=level) for n, level in enumerate(colour)])
+    inside = enhance(framed)[widths[0][0] :, widths[1][0] :][:400, :600]
+    assert inside.mean() == pytest.approx(enhance(dark).mean(), rel=0.1)
+
+
+@pytest.mark.parametrize("background", [(18, 18, 18), (40, 44, 52), (0, 43, 54)])
+@pytest.mark.parametrize("size", [(1280, 720), (390, 844)])
+def test_a_dark_screenshot_comes_back_unchanged(compact, background, size):
+    pixels = scenes.screenshot(background, size)
+    assert gap(compact(pixels), pixels) == 0
 
 
 def test_the_magenta_veil_goes(compact):
     assert scenes.veil(compact) <= 10
 
 
-@pytest.mark.parametrize(("size", "left"), [(8, 0.2), (32, 0.28), (64, 0.28)])
-def test_colour_blotches_fade(compact, size, left):
-    assert scenes.blotches(compact, size) < left
+@pytest.mark.parametrize("size", [8, 32, 64])
+def test_colour_blotches_fade(compact, size):
+    assert scenes.blotches(compact, size) < 0.2
 
 
 def test_banding_and_blocks_fade_and_texture_stays(compact):
     assert scenes.banding(compact) < 0.25
-    assert scenes.blocks(compact) < 1.62
+    assert scenes.blocks(compact) < 1.5
     assert scenes.texture(compact) > 0.87
 
 
 @pytest.mark.slow
 def test_noise_fades_as_much_at_12_megapixels(compact):
     assert scenes.veil(compact, side=3520) <= 10
-    assert scenes.blotches(compact, 32, side=3520) < 0.28
+    assert scenes.blotches(compact, 32, side=3520) < 0.2
     assert scenes.banding(compact, side=3520) < 0.25
 
 
@@ -93,7 +125,7 @@ def test_safeguards(method):
     assert np.ptp(grey, axis=2).max() == 0
     boxed = enhance(np.pad(dark, ((100, 100), (0, 0), (0, 0))))
     assert abs(boxed[100:-100].mean() - enhance(dark).mean()) < 3
-    assert boxed[:80].mean() < 12
+    assert boxed[:80].mean() < 8
 
 
 @pytest.mark.parametrize("method", ["compact", "fast", "supervised", "gamma"])
@@ -115,7 +147,7 @@ def test_the_hard_backlit_photo(shared, compact):
     ("method", "folder", "psnr", "ssim"),
     [
         ("compact", "lol/test", 22.4, 0.83),
-        ("compact", "fivek", 19.2, 0.75),
+        ("compact", "fivek", 21.5, 0.75),
         ("unsupervised", "lol/test", 18.5, 0.65),
         ("unsupervised", "fivek", 17.5, 0.7),
     ],

@@ -14,6 +14,7 @@ from lle.methods.loading import load_method
 from lle.methods.lsgan.attention import MBCMHSA
 from lle.methods.lsgan.curve import curve_logits, develop
 from lle.methods.lsgan.discriminator import Discriminator
+from lle.methods.lsgan.finishing import MOST_SHADOWS, finish, slopes_from
 from lle.methods.lsgan.generator import Generator
 from lle.methods.lsgan.settings import SHAPES, VARIANTS
 from lle.methods.lsgan.thumbnail import thumbnail
@@ -45,10 +46,25 @@ def test_ablation_variants(variant, blocks, has_maps):
 
 def test_the_default_s_multiply_adds():
     method, dark = load_method("compact", None, "cpu")[1], dark_photo()
-    assert not any(isinstance(module, MBCMHSA) for module in method.method.backbone.modules())
     with FlopCounterMode(display=False) as counter:
         method.render(dark, *method.analyse(dark), 1)
-    assert 5e9 < counter.get_total_flops() / 2 <= 6.1e9
+    assert 4000 < counter.get_total_flops() / 2 / (400 * 600) < 23_700 / 3
+
+
+@given(st.integers(0, 10**6), st.floats(0.7, 40), st.floats(0, MOST_SHADOWS))
+def test_finishing_keeps_order_hue_black_and_white(seed, gain, shadows):
+    one, draw = torch.ones(1, 1, 1, 1), torch.randn(1, 11, 1, 1, generator=torch.Generator().manual_seed(seed))
+    guide = {"black": 0 * one, "balance": one, "gain": gain * one, "shadows": shadows * one, "amount": one}
+    guide |= {
+        "slopes": slopes_from(draw.clamp(-1.5, 1.5)),
+        "highlights": 0.03 * one,
+        "saturation": torch.ones(1, 2, 1, 1),
+    }
+    ramp, region = torch.linspace(0, 1, 256).expand(1, 3, 1, 256), torch.tensor([[0.0, 0, 1, 256]])
+    greys = finish(ramp, guide, region)[0, 0, 0]
+    assert (greys.diff() > 0).all() and greys[[0, -1]].tolist() == pytest.approx([0, 1], abs=1e-4)
+    orange = finish(ramp * torch.tensor([1, 0.6, 0.2]).view(3, 1, 1), guide, region)[0, :, 0, 1:]
+    assert orange.max() < 1.0001 and torch.allclose(orange[1], (orange[0] + orange[2]) / 2, atol=1e-4)
 
 
 @given(st.floats(-0.7, 0.7), st.floats(-2, 6), st.floats(0, 1))

@@ -23,7 +23,7 @@ class GeneratorSettings:
     def __post_init__(self) -> None:
         if self.kernel not in range(1, 14, 2):
             raise LleError(f"the kernel size must be odd and at most 13, not {self.kernel}")
-        levels = 5 if self.is_slim else 3
+        levels = 4 if self.is_slim else 3
         if len(self.widths) != levels or not all(0 < width <= 512 for width in self.widths) or self.stem not in (1, 2):
             raise LleError(f"the generator needs {levels} widths of at most 512, and a stem of 1 or 2")
         if self.is_slim:
@@ -45,7 +45,7 @@ class GeneratorSettings:
 
 
 SHAPES = {
-    "slim": GeneratorSettings("slim", (16, 32, 48, 64, 96), 3, stem=2, curve="finishing", bottleneck_attention=False),
+    "slim": GeneratorSettings("slim", (16, 32, 48, 64), 3, stem=2, curve="finishing", bottleneck_attention=False),
     "compact": GeneratorSettings("compact", (32, 64, 96), 3, stem=2, curve="metered", bottleneck_attention=False),
     "paper": GeneratorSettings("paper", (16, 32, 64), 5, stem=1, curve="none", bottleneck_attention=True),
 }

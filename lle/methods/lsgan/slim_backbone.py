@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from lle.methods.lsgan.blotches import PATCH, REACH, BlotchFilter
 from lle.methods.lsgan.layers import upsample, zeroed
 from lle.methods.lsgan.settings import GeneratorSettings
 from lle.runtime.tensors import cover, full_precision
@@ -14,13 +15,13 @@ from lle.runtime.tiling import Geometry
 
 DETAIL_GAIN = 4
 BLOCK = 4  # cells
-FIRST_GATED = 2  # the attention maps are smooth, and cost least on the coarse levels
+FIRST_GATED = 1  # the attention maps are smooth, and cost least on the coarse levels
 
 
 class SlimBackbone(nn.Module):
-    """Five levels behind a 2x pixel-unshuffle. The deep ones cost little, and see large blotches whole."""
+    """Four levels behind a 2x pixel-unshuffle, and a filter for large blotches."""
 
-    geometry = Geometry(multiple=32, halo=96)
+    geometry = Geometry(multiple=PATCH, halo=REACH)
 
     def __init__(self, settings: GeneratorSettings) -> None:
         super().__init__()
@@ -34,12 +35,14 @@ class SlimBackbone(nn.Module):
         self.decoder = nn.ModuleList(nn.Sequential(*_conv(width, width, kernel)) for width in widths[:-1])
         # Where a cell lies in JPEG's block. Without it, so small a network cannot find the blocks' edges.
         self.places = nn.Parameter(torch.zeros(BLOCK * BLOCK * widths[0]))
+        self.blotches = BlotchFilter(widths[-1])
         self.mixing = nn.Buffer(_mixing(), persistent=False)
         self.head = zeroed(nn.Conv2d(widths[0], 12, kernel, padding=kernel // 2))
 
     def correction(self, lifted: Tensor, dark: Tensor, gates: Tensor | None, region: Tensor) -> Tensor:
         first, *others = self.encoder[0].children()
-        features = first(_cells(lifted, dark, self.mixing))
+        cells = _cells(lifted, dark, self.mixing)
+        features = first(cells)
         rows, columns = (side // BLOCK for side in features.shape[2:])
         places = (
             self.places.to(features.dtype).view(1, BLOCK, BLOCK, -1).repeat(1, rows, columns, 1).permute(0, 3, 1, 2)
@@ -48,6 +51,9 @@ class SlimBackbone(nn.Module):
         for level in self.encoder[1:]:
             skips.append(level(skips[-1]))
         features = skips.pop()
+        with full_precision(lifted):
+            patches = F.avg_pool2d(cells, PATCH // 2)[:, 12:]
+            evening = self.blotches(patches[:, :3] + 0.5, (patches[:, 3:] + 0.3).square(), features.float())
         for depth in reversed(range(len(self.decoder))):
             skip = skips.pop()
             features = self.decoder[depth](upsample(self.reduce[depth](features), skip).add_(skip))
@@ -55,8 +61,9 @@ class SlimBackbone(nn.Module):
                 gate = gates.split(self.gate_widths, dim=1)[depth - FIRST_GATED].to(features.dtype)
                 features = cover(gate, region, features, 2 << depth, channels_last=True).mul_(features)
         weight, bias = (part / DETAIL_GAIN for part in self.head.parameters())
-        cells = F.conv2d(features, weight, bias, padding="same").unflatten(1, (3, 2, 2))
-        return cells.permute(0, 1, 4, 2, 5, 3).reshape(lifted.shape).float()  # a pixel shuffle, in one copy
+        cells = F.conv2d(features, weight, bias, padding="same").float()
+        cells = cells.add_(upsample(evening.repeat_interleave(4, dim=1), cells)).unflatten(1, (3, 2, 2))
+        return cells.permute(0, 1, 4, 2, 5, 3).reshape(lifted.shape)  # a pixel shuffle, in one copy
 
 
 def _cells(lifted: Tensor, dark: Tensor, mixing: Tensor) -> Tensor:
@@ -67,7 +74,9 @@ def _cells(lifted: Tensor, dark: Tensor, mixing: Tensor) -> Tensor:
     with full_precision(lifted):
         rows = (dark[..., ::2, :] + dark[..., 1::2, :]).sum(1)
         level = ((rows[..., ::2] + rows[..., 1::2]) / 12).sqrt()
-        quarters = [lifted[:, channel, row::2, column::2] for channel in range(3) for row in (0, 1) for column in (0, 1)]
+        quarters = [
+            lifted[:, channel, row::2, column::2] for channel in range(3) for row in (0, 1) for column in (0, 1)
+        ]
         planes = torch.stack([*quarters, level, torch.ones_like(level)], dim=1)
         return (planes.flatten(2).mT @ mixing).unflatten(1, level.shape[1:]).permute(0, 3, 1, 2)
 

@@ -18,6 +18,8 @@ def to_be_finished(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
         photo = low_key  # dark by nature: its highlights are where they belong
     elif rng.random() < 0.07:  # under coloured light, a picture is bright enough at a lower mean
         photo = photo * darken.lamp_colour(rng) ** rng.uniform(0.6, 2)
+    elif rng.random() < 0.05:
+        photo = np.dstack([cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)] * 3)
     kind = list(KINDS)[rng.choice(len(KINDS), p=list(KINDS.values()))]
     dark, label, stops = kind(rng, photo)
     if dark is label or (label.mean() > 0.2 and rng.random() < 0.06):  # a result, which must not be lifted again
@@ -67,8 +69,16 @@ def _subject_against_light(rng: Generator, photo: Pixels) -> Scene:
     across, down, size = rng.uniform(0.3, 0.7), rng.uniform(0.25, 0.5), rng.uniform(0.12, 0.3)
     head = np.hypot((columns - across) / (size * rng.uniform(0.55, 1.1)), (rows - down) / size)
     body = np.hypot((columns - across) / (size * rng.uniform(1, 2)), (rows - 1.1) / (1.2 - down - size))
-    outline = np.minimum(head, body)[..., None] + 0.1 * smooth_noise(rng, photo, side / 8)
-    subject = ((1 - outline) * 12).clip(0, 1).astype(np.float32)
+    ragged = 0.1 * smooth_noise(rng, photo, side / 8)
+    subject, face = (
+        ((1 - part[..., None] - ragged) * 12).clip(0, 1).astype(np.float32)
+        for part in (np.minimum(head, body), 1.5 * head)
+    )
+    if rng.random() < 0.4:  # a lit face over a black coat needs nothing
+        coat = rng.uniform(0.02, 0.08) + photo.mean(axis=2, keepdims=True) ** 2 * rng.uniform(0.03, 0.2)
+        behind = photo[:, ::-1] ** rng.uniform(0.5, 1)
+        fine = behind + (coat + (photo - coat) * face - behind) * subject
+        return Scene(fine, fine, 0)
     behind = (
         photo[::-1, ::-1] ** rng.uniform(0.25, 0.55)
         if rng.random() < 0.6
@@ -118,13 +128,13 @@ def _less_light(photo: Pixels, stops: float) -> Pixels:
 
 
 KINDS = {
-    _fine: 0.23,
+    _fine: 0.21,
     _short: 0.22,
     _flat: 0.19,
     darken.low_light: 0.08,
     darken.backlit: 0.05,
     _ground_under_sky: 0.04,
-    _subject_against_light: 0.04,
+    _subject_against_light: 0.06,
     darken.night: 0.08,
     _city_at_night: 0.03,
     darken.lamp_lit: 0.04,

@@ -33,15 +33,15 @@ def with_pairs(design: Design, long: bool = False) -> Recipe:
 
 
 def _slim(design: Design, long: bool) -> Recipe:
-    restoration = Restoration(detail=1, colour=3, highlights=0)
+    restoration = Restoration(texture=3, colour=3, highlights=0)
     restore = Stage(
         "restore",
         "noise",
         AtTheLabelsTone(True, (restoration,)),
-        _muon(("network.backbone",), 3e-3),
+        _muon(("network.backbone",), 2e-3),
         batch_size=8,
         crop=160,
-        steps=34000,
+        steps=30000,
         vary=True,
         simulated_share=0.6,
     )
@@ -52,7 +52,7 @@ def _slim(design: Design, long: bool) -> Recipe:
         _muon(("network.guide",), 2e-3),
         batch_size=32,
         crop=THUMBNAILS_ONLY,
-        steps=20000,
+        steps=16000,
         simulated_share=0.66,
     )
     adversarial = replace(

@@ -12,15 +12,17 @@ from lle.base.stored import stored
 from lle.methods.lsgan.curve import mean_of
 from lle.methods.lsgan.finishing_guide import FinishingGuide
 from lle.methods.lsgan.generator import Generator
+from lle.methods.lsgan.thumbnail import whole_thumbnail
 from lle.runtime.network import Maps
 from lle.runtime.tensors import full_precision, grey
 from lle.training.plan import Batch, Loss, Terms
 from lle.training.recipes.lsgan.forward import Forward, Jobs
-from lle.training.recipes.lsgan.paired import HIGHLIGHT
 from lle.training.recipes.terms import total_variation
 
 HARM = 2.2  # of lifting a good photo, against leaving a dim one
 CLEAR_LIFT = 0.1  # of the mean; a smaller one teaches nothing about the verdict
+SHIFTED = 6  # pictures of each batch
+HIGHLIGHT = 0.86
 DARKEST = 30  # cells of 1,024
 LAMP, LAMP_CONTRAST = 0.6, 0.33
 CELL = 8  # pixels over which noise averages out
@@ -89,13 +91,17 @@ class Finishing(Loss):
     shadows: float = stored("shadows", 0.4)  # L1 of square roots
     colour: float = stored("colour", 1)  # L1 of chroma, and of its mean size, which doubt would otherwise shrink
     blacks: float = stored("blacks", 0.3)  # L1 of the darkest levels
-    highlights: float = stored("highlights", 2.5)  # new white, and lamps that lose their contrast
+    highlights: float = stored("highlights", 3.5)  # new white, and lamps that lose their contrast
+    steadiness: float = stored("steadiness", 1)  # of the brightness, when the frame moves a little
     smoothness: float = stored("smoothness", 0.004)  # of the curve and of the map
 
     def __call__(self, parts: nn.ModuleDict, batch: Batch) -> Terms:
         tone, dark, label = cast(Generator, parts["network"]).tone, batch.summary, batch.bright_summary
-        guide = FinishingGuide.in_full(tone(dark), dark)
-        output = tone.lift(dark, guide, batch.region)
+        shifted = F.pad(dark[:SHIFTED, :, 1:, 1:], (0, 1, 0, 1), mode="replicate")
+        views, count = torch.cat([dark, shifted]), len(dark)
+        both = FinishingGuide.in_full(tone(views), views)
+        outputs = tone.lift(torch.cat([dark, dark[:SHIFTED]]), both, whole_thumbnail(dark))
+        guide, output = {name: value[:count] for name, value in both.items()}, outputs[:count]
         with full_precision(dark):
             lift = mean_of(label) / (mean_of(dark) + 1e-4) - 1
             needs_lift, is_clear = (lift > CLEAR_LIFT).float(), ((lift > CLEAR_LIFT) | (lift.abs() < 1e-2)).float()
@@ -127,8 +133,9 @@ class Finishing(Loss):
                 "highlights": self.highlights
                 * (
                     mean(F.relu(light - grey(dark).clamp(min=HIGHLIGHT)))
-                    + 0.04 * mean(has_lamp * F.relu(LAMP_CONTRAST - guide["highlights"]))
+                    + 0.03 * mean(has_lamp * F.relu(LAMP_CONTRAST - guide["highlights"]))
                 ),
+                "steadiness": self.steadiness * mean_of(outputs[count:] - output[:SHIFTED]).abs().mean(),
                 "smoothness": self.smoothness
                 * (slopes.diff(dim=1).square().mean() * 4 + total_variation(shadows).mean()),
             }
