@@ -84,6 +84,7 @@ class Stage:
     vary: bool = stored("vary", False)  # re-expose real pictures, and add sensor faults to them
     frozen_norm: bool = stored("frozen_norm", False)  # BatchNorm keeps its statistics
     simulated_share: float | None = stored("simulated_share", None)  # in place of the recipe's
+    worst_share: float = stored("worst_share", 0.0)  # of the simulated samples: with strong blotches or blocks
 
 
 @dataclass(frozen=True)

@@ -180,3 +180,11 @@ def test_a_mean_over_fewer_pictures_cannot_win(lle, folders):
     save(Path("gaps", NAMES[0]), load(Path("high", NAMES[0])) * 0)
     result = lle(*folders, "-m", "gamma", "--results", "gaps=gaps", "--metric", "psnr_matched_brightness")
     assert "inf (2/3)" in result.out and "| Gamma | **" in Path("report/tables.md").read_text()
+
+
+def test_the_lowest_noise_is_the_best(lle, folders):
+    for name in NAMES:
+        save(Path("smooth", name), load(Path("high", name)) // 8)
+    lle(*folders, "-m", "he", "--metric", "sd", "--results", "smooth=smooth")
+    best = read("differences.csv").set_index("Metric")["Best"]
+    assert (best["SD"], best["Local Variance Noise Estimation"]) == ("HE", "smooth")

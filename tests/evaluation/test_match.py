@@ -5,7 +5,8 @@ import pytest
 from helpers import load, names_in, save
 from skimage import data
 
-from lle import match, matching
+from lle import match
+from lle.evaluation import matching
 
 PHOTO = data.astronaut()
 WARP = np.array([[0.9, 0.15, 10], [-0.12, 0.95, 40], [1e-4, 0, 1]])

@@ -99,7 +99,7 @@ def test_agreement_with_pyiqa(tmp_path):
     import pyiqa
     from scipy.io import savemat
 
-    model = np.load(ROOT / "lle/metrics/niqe_model.npz")
+    model = np.load(ROOT / "lle/evaluation/metrics/niqe_model.npz")
     savemat(tmp_path / "model.mat", {"mu_prisparam": model["mean"], "cov_prisparam": model["covariance"]})
     photo, dark = data.coffee(), dark_photo()
     tensors = [torch.tensor(pixels).permute(2, 0, 1)[None] / 255 for pixels in (photo, dark)]

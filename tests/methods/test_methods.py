@@ -2,6 +2,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -15,6 +16,7 @@ from lle.methods.learned.enlightengan import _doubled
 from lle.methods.networks import load_network, network_class
 from lle.methods.table import METHODS
 from lle.runtime.checkpoints import Checkpoint, save_checkpoint
+from lle.runtime.tiling import Region
 from lle.runtime.torch_runner import TorchRunner
 
 PUBLISHED_SIZES = {
@@ -216,3 +218,26 @@ def test_a_file_with_the_authors_names_gives_their_picture(name, published, tmp_
     expected = published(layers, torch.tensor(dark).permute(2, 0, 1)[None] / 255)[0].permute(1, 2, 0).clamp(0, 1)
     torch.save({f"module.{key}": tensor for key, tensor in layers.state.items()}, tmp_path / "theirs.pth")
     assert gap(Enhancer(name, tmp_path / "theirs.pth")(dark), 255 * expected.numpy()) <= 1 and expected.std() > 0.05
+
+
+@pytest.mark.parametrize("strength", [0.25, 1.2])
+def test_strength_blends_a_method_with_its_input(strength):
+    levels = DARK[:20, :30] / 255
+    assert (
+        gap(
+            Enhancer("gamma", strength=strength)(DARK[:20, :30]),
+            255 * (levels + strength * (levels ** (1 / 2.2) - levels)),
+        )
+        <= 1.2
+    )
+
+
+def test_clahe_is_opencv_s_on_a_grey_picture():
+    grey = DARK[..., 0].clip(1)
+    assert gap(Enhancer("clahe")(grey), cv2.createCLAHE(clipLimit=3, tileGridSize=(8, 8)).apply(grey)) <= 1
+
+
+def test_a_classical_tile_sees_its_part_of_the_stretched_illumination():
+    maps = np.random.default_rng(0).random((10, 15), np.float32)
+    found = illumination.cover(maps, np.empty((20, 30, 3)), Region(16, 24, 40, 60))
+    assert gap(found[..., 0], cv2.resize(maps, (60, 40))[16:36, 24:54]) < 0.03

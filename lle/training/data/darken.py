@@ -40,33 +40,6 @@ def darken(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
     return dark, label
 
 
-def noisy_and_clean(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
-    """A dark picture, and the same without noise on one plain curve: they differ in nothing that is local."""
-    clean = to_float(photo)
-    if rng.random() < 0.3:  # a plain wall, on which every blotch shows
-        paint = rng.uniform(0.2, 0.8) * np.exp(0.15 * rng.random() * rng.standard_normal(3, np.float32))
-        wall = (paint * np.exp(0.08 * rng.random() * smooth_noise(rng, clean, len(clean)))).clip(0, 1)
-        clean = _mix(clean, wall, sky_mask(rng, clean, rng.uniform(0.4, 1.2), horizon=rng.random() < 0.7))
-    if (draw := rng.random()) < 0.1:  # well lit, at a high ISO or a low one
-        scene = Scene(clean, clean, rng.uniform(-3, 1))
-    else:
-        kind = low_light if draw < 0.55 else list(KINDS)[rng.choice(len(KINDS), p=list(KINDS.values()))]
-        scene = kind(rng, clean)
-    small, goal, gain = scene.dark[::8, ::8], float(scene.label[::8, ::8].mean()), 1.0
-    for _ in range(4):
-        gain = min(40, max(1, gain * goal / float((gain * small / (1 + (gain - 1) * small)).mean() + 1e-4)))
-    label = to_depth(gain * scene.dark / (1 + (gain - 1) * scene.dark), np.uint8)
-    dark = add_grain(rng, scene.dark, scene.stops)
-    if gain > 3 and rng.random() < 0.4:  # the largest blotches, which `add_faults` seldom makes
-        blotches = cv2.transform(smooth_noise(rng, dark, log_uniform(rng, 28, 80), 3), np.eye(3) - 1 / 3)
-        dark = dark + blotches * (rng.uniform(0.6, 2) * min(1.0, 0.2 + 14 * float(small.mean())) * LEVEL)
-    dark = to_depth(dark, np.uint8) if draw < 0.05 else add_faults(rng, dark)
-    if rng.random() < 0.04:  # a letterbox
-        bar = int(len(dark) * rng.uniform(0.05, 0.6)) + 1
-        dark[:bar] = label[:bar] = 0
-    return dark, label
-
-
 def as_input(rng: Generator, label: Pixels) -> tuple[Pixels, Pixels]:
     """A label as its own input, perhaps in a lower key. Only backlight is then still to be lifted."""
     photo = to_float(label)

@@ -14,8 +14,9 @@ from lle.base.errors import LleError
 from lle.base.pixels import Pixels, linear_to_srgb, resized, srgb_to_linear, to_depth, to_float, white
 from lle.runtime.network import Network
 from lle.runtime.replay import Tensors
-from lle.training.data.darken import as_input, darken, noisy_and_clean
+from lle.training.data.darken import as_input, darken
 from lle.training.data.dataset import Dataset
+from lle.training.data.noisy import blotchy_or_blocky, noisy_and_clean
 from lle.training.data.sensor import add_faults
 from lle.training.plan import THUMBNAILS_ONLY, Batch, Stage
 
@@ -68,7 +69,10 @@ class Sampler:
         if photos and (not pairs or rng.random() < self.simulated_share):
             from_label = pairs and rng.random() < LABELS_DARKENED
             path = self._pick(pairs, position, 0)[1] if from_label else self._pick(photos, position, 1)
-            return (noisy_and_clean if for_noise else darken)(rng, self._new_photo(rng, store[path]))
+            is_worst = self.stage.worst_share and rng.random() < self.stage.worst_share
+            return (blotchy_or_blocky if is_worst else noisy_and_clean if for_noise else darken)(
+                rng, self._new_photo(rng, store[path])
+            )
         dark, bright = self._view(rng, [store[path] for path in self._pick(pairs, position, 0)])
         if self.stage.vary and not for_noise and rng.random() < 0.07:
             return as_input(rng, bright)

@@ -61,9 +61,13 @@ def add_faults(rng: Generator, image: Pixels, dtype: DTypeLike = np.uint8) -> Pi
     levels = to_depth(image, dtype)
     if levels.dtype == np.uint8 and rng.random() < 0.5:
         quality = int(rng.uniform(30, 75) if rng.random() < 0.65 * visible else rng.uniform(75, 98))
-        _, encoded = cv2.imencode(".jpg", levels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])
-        levels = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB))
+        levels = compressed(levels, quality)
     return levels
+
+
+def compressed(levels: Pixels, quality: int) -> Pixels:
+    _, encoded = cv2.imencode(".jpg", levels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])
+    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB))
 
 
 def black_offsets(rng: Generator) -> Pixels:

@@ -61,6 +61,7 @@ def _slim(design: Design, long: bool) -> Recipe:
         loss=AtItsOwnTone(True, (restoration, _contest(design, 0.03, 0.002, 2, 64))),
         optimisers=(*_muon(("network.backbone",), 3e-4), adamw(("network.guide.gates",), 3e-4), DISCRIMINATOR),
         steps=2500,
+        worst_share=0.5,
     )
     stages: tuple[Stage, ...] = (restore, tone, adversarial)
     if long:
