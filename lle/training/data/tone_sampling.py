@@ -11,7 +11,7 @@ from numpy.random import Generator
 from lle.base.pixels import Pixels, linear_to_srgb, resized, shrunk, srgb_to_linear, to_float
 from lle.methods.lsgan.finishing_guide import FinishingGuide
 from lle.training.data.sampling import Sampler
-from lle.training.data.unfinish import to_be_finished
+from lle.training.data.unfinish import retouched, to_be_finished
 
 SIDE = FinishingGuide.side
 KEPT_PIXELS, MOST_KEPT = 160 * 120, 10_000  # small copies spare each step the shrinking of large pictures
@@ -24,7 +24,7 @@ class ToneSampler(Sampler):
     def _sample(self, position: int) -> tuple[Pixels, ...]:
         rng, sets, photos = np.random.default_rng([self.seed, position]), self._sets, self.dataset.bright
         if photos and (not sets or rng.random() < self.simulated_share):
-            dark, label = to_be_finished(rng, *self._thumbnails(rng, self._pick(photos, position, 1)))
+            dark, label = to_be_finished(rng, _recoloured(rng, *self._thumbnails(rng, self._pick(photos, position, 1))))
         else:
             number = int(rng.integers(len(sets)))
             dark, label = self._thumbnails(rng, *self._pick(sets[number], position, 2 + number))
@@ -32,7 +32,7 @@ class ToneSampler(Sampler):
                 dark = label
             elif draw < 0.15:  # most keep their level, since it says something about the label's
                 dark = linear_to_srgb(srgb_to_linear(dark) * 2.0 ** rng.uniform(-1, 0.7))
-        return dark[:1, :1], label[:1, :1], np.array([0, 0, SIDE, SIDE], np.float32), dark, label
+        return dark[:1, :1], label[:1, :1], np.array([0, 0, SIDE, SIDE], np.float32), dark, retouched(label, dark)
 
     @cached_property
     def _sets(self) -> list[list[tuple[Path, Path]]]:
@@ -56,7 +56,16 @@ class ToneSampler(Sampler):
         """The same window of each picture."""
         pictures = [self._small(path) for path in paths]
         height, width = pictures[0].shape[:2]
-        rows, columns = (np.array([height, width]) * rng.uniform(0.72, 1.08, 2).clip(max=1)).astype(int).clip(1)
+        rows, columns = (np.array([height, width]) * rng.uniform(0.66, 1.1, 2).clip(max=1)).astype(int).clip(1)
         top, left = rng.integers(height - rows + 1), rng.integers(width - columns + 1)
         views = [resized(each[top : top + rows, left : left + columns], SIDE, SIDE).clip(0, 1) for each in pictures]
         return [cv2.flip(view, 1) for view in views] if rng.random() < 0.5 else views
+
+
+def _recoloured(rng: Generator, photo: Pixels) -> Pixels:
+    """So that a few thousand photos are not learned by heart."""
+    photo = cv2.transpose(photo) if rng.random() < 0.1 else photo
+    photo = photo[..., rng.permutation(3)] if rng.random() < 0.2 else photo
+    return np.ascontiguousarray(
+        photo ** np.exp(0.06 * rng.standard_normal() + 0.04 * rng.standard_normal(3)).astype(np.float32)
+    )

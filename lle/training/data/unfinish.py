@@ -10,11 +10,13 @@ from lle.training.data.darken import Scene
 from lle.training.data.sensor import LEVEL, black_offsets, log_uniform, smooth_noise
 
 BLACK_POINT, MOST_PULL = 5 * LEVEL, 30 * LEVEL
+VERY_DARK = (0.07, 0.13)  # means between which retouching fades in
+MORE_COLOUR = 0.14
 
 
 def to_be_finished(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
     """The two are one array if the picture needs nothing."""
-    if rng.random() < 0.12 and (low_key := photo ** rng.uniform(1.2, 2)).mean() > darken.LOWEST_KEY:
+    if rng.random() < 0.09 and (low_key := photo ** rng.uniform(1.2, 2)).mean() > darken.LOWEST_KEY:
         photo = low_key  # dark by nature: its highlights are where they belong
     elif rng.random() < 0.07:  # under coloured light, a picture is bright enough at a lower mean
         photo = photo * darken.lamp_colour(rng) ** rng.uniform(0.6, 2)
@@ -24,11 +26,23 @@ def to_be_finished(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
     dark, label, stops = kind(rng, photo)
     if dark is label or (label.mean() > 0.2 and rng.random() < 0.06):  # a result, which must not be lifted again
         return label, label
-    if kind is darken.low_light and dark.max() > 0.55 and dark.mean() < 0.1:  # lamps make it a night scene
-        label = np.maximum(0.75 * label, dark)
     if stops > 2.5 and rng.random() < 0.3:
         dark = dark + black_offsets(rng) * (min(1.0, 0.2 + 14 * float(dark.mean())) * LEVEL) * (1 - dark)
     return (dark + rng.uniform(0, 0.4) * LEVEL * rng.standard_normal(dark.shape, np.float32)).clip(0, 1), label
+
+
+def retouched(label: Pixels, dark: Pixels) -> Pixels:
+    """With its black point set and its colours a little fuller. Very dark pictures have too little left for that."""
+    level = float(dark.mean())
+    share = float(np.interp(level, VERY_DARK, (0, 1)))
+    if not share or label.mean() < 1.1 * level:
+        return label
+    pull = share * float(
+        np.clip(np.quantile(cv2.cvtColor(label, cv2.COLOR_RGB2GRAY), 0.01) - BLACK_POINT, 0, MOST_PULL)
+    )
+    grey = cv2.cvtColor(label, cv2.COLOR_RGB2GRAY)[..., None]
+    deeper = grey - pull * ((1 - grey) / (1 - pull - BLACK_POINT)) ** 2
+    return (deeper + (label - grey) * (1 + share * MORE_COLOUR)).clip(0, 1)
 
 
 def _fine(rng: Generator, photo: Pixels) -> Scene:
@@ -50,16 +64,13 @@ def _short(rng: Generator, photo: Pixels) -> Scene:
 
 
 def _flat(rng: Generator, photo: Pixels) -> Scene:
-    """As a raw converter leaves it: dark, pale and of low contrast. A retoucher also sets the black point."""
-    grey = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)
-    pull = float(np.clip(np.quantile(grey, 0.01) - BLACK_POINT, 0, MOST_PULL))
-    label = (photo - pull * (1 - photo) ** 2 / (1 - pull) ** 2).clip(0, 1)
-    flat = label + rng.uniform(0.1, 0.9) * label * (1 - label) * (1 - 2 * label)  # an inverse S
+    """As a raw converter leaves it: dark, pale and of low contrast."""
+    flat = photo + rng.uniform(0.1, 0.9) * photo * (1 - photo) * (1 - 2 * photo)  # an inverse S
     grey = cv2.cvtColor(flat, cv2.COLOR_RGB2GRAY)[..., None]
-    flat = (grey + rng.uniform(0.62, 1) * (flat - grey)).clip(0, 1)
+    flat = (grey + rng.uniform(0.6, 0.95) * (flat - grey)).clip(0, 1)
     stops, balance = rng.uniform(0.8, 3.8), np.exp(0.05 * rng.standard_normal(3, np.float32))
     light = (srgb_to_linear(flat) + 0.025 * rng.random() ** 2) * balance  # flare
-    return Scene(linear_to_srgb(light * 2.0**-stops), label, stops - 1)
+    return Scene(linear_to_srgb(light * 2.0**-stops), photo, stops - 1)
 
 
 def _subject_against_light(rng: Generator, photo: Pixels) -> Scene:
@@ -129,13 +140,13 @@ def _less_light(photo: Pixels, stops: float) -> Pixels:
 
 KINDS = {
     _fine: 0.21,
-    _short: 0.22,
-    _flat: 0.19,
+    _short: 0.2,
+    _flat: 0.23,
     darken.low_light: 0.08,
     darken.backlit: 0.05,
     _ground_under_sky: 0.04,
     _subject_against_light: 0.06,
-    darken.night: 0.08,
+    darken.night: 0.06,
     _city_at_night: 0.03,
     darken.lamp_lit: 0.04,
 }

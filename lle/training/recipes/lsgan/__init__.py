@@ -52,16 +52,19 @@ def _slim(design: Design, long: bool) -> Recipe:
         _muon(("network.guide",), 2e-3),
         batch_size=32,
         crop=THUMBNAILS_ONLY,
-        steps=16000,
+        steps=12000,
         simulated_share=0.66,
     )
     adversarial = replace(
         restore,
         name="adversarial",
-        loss=AtItsOwnTone(True, (restoration, _contest(design, 0.03, 0.002, 2, 64))),
-        optimisers=(*_muon(("network.backbone",), 3e-4), adamw(("network.guide.gates",), 3e-4), DISCRIMINATOR),
+        loss=AtItsOwnTone(
+            True, (replace(restoration, ssim=0.8, texture=4, colour=5), _contest(design, 0.03, 0.002, 2, 64))
+        ),
+        optimisers=(*_muon(("network.backbone",), 7e-4), adamw(("network.guide.gates",), 3e-4), DISCRIMINATOR),
         steps=2500,
-        worst_share=0.5,
+        simulated_share=0.45,
+        worst_share=0.6,
     )
     stages: tuple[Stage, ...] = (restore, tone, adversarial)
     if long:

@@ -19,8 +19,9 @@ from lle.training.plan import Batch, Loss, Terms
 from lle.training.recipes.lsgan.forward import Forward, Jobs
 from lle.training.recipes.terms import total_variation
 
-HARM = 2.2  # of lifting a good photo, against leaving a dim one
+HARM = 3.5  # of lifting a good photo, against leaving a dim one
 CLEAR_LIFT = 0.1  # of the mean; a smaller one teaches nothing about the verdict
+MILD = 0.1  # the mean of a picture whose level says nothing about the scene's
 SHIFTED = 6  # pictures of each batch
 HIGHLIGHT = 0.86
 DARKEST = 30  # cells of 1,024
@@ -92,15 +93,18 @@ class Finishing(Loss):
     colour: float = stored("colour", 1)  # L1 of chroma, and of its mean size, which doubt would otherwise shrink
     blacks: float = stored("blacks", 0.3)  # L1 of the darkest levels
     highlights: float = stored("highlights", 3.5)  # new white, and lamps that lose their contrast
-    steadiness: float = stored("steadiness", 1)  # of the brightness, when the frame moves a little
+    steadiness: float = stored("steadiness", 1)  # of the brightness, when framing or exposure changes
     smoothness: float = stored("smoothness", 0.004)  # of the curve and of the map
 
     def __call__(self, parts: nn.ModuleDict, batch: Batch) -> Terms:
         tone, dark, label = cast(Generator, parts["network"]).tone, batch.summary, batch.bright_summary
         shifted = F.pad(dark[:SHIFTED, :, 1:, 1:], (0, 1, 0, 1), mode="replicate")
+        is_mild = (mean_of(dark) > MILD) & (mean_of(label) > (1 + 3 * CLEAR_LIFT) * mean_of(dark))
+        dimming = torch.where(is_mild[:SHIFTED], 0.6, 1.0)
+        shifted = shifted * dimming
         views, count = torch.cat([dark, shifted]), len(dark)
         both = FinishingGuide.in_full(tone(views), views)
-        outputs = tone.lift(torch.cat([dark, dark[:SHIFTED]]), both, whole_thumbnail(dark))
+        outputs = tone.lift(torch.cat([dark, dark[:SHIFTED] * dimming]), both, whole_thumbnail(dark))
         guide, output = {name: value[:count] for name, value in both.items()}, outputs[:count]
         with full_precision(dark):
             lift = mean_of(label) / (mean_of(dark) + 1e-4) - 1
