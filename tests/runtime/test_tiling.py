@@ -51,7 +51,7 @@ def test_running_out_of_memory_falls_back_to_smaller_tiles(monkeypatch):
     expected, render = method.render(dark, *method.analyse(dark), 1), method.method.render
 
     def small_device(tile, *rest):
-        if tile[0, 0].numel() > 100_000:
+        if tile[0, 0].numel() > 150_000:
             raise torch.OutOfMemoryError
         return render(tile, *rest)
 

@@ -93,17 +93,24 @@ class FinishingGuide(nn.Module):
             wanted = wanted * (1 - safeguards.is_screenshot(summary)) * strength.clamp(max=1)
             amount = wanted * ((safeguards.MOST_GAIN * strength.clamp(min=1) - 1) / lift.clamp(min=1)).clamp(max=1)
             maps = {name: border.restore(guide[name]) for name in ("shadows", "gates")}
+            has_bars = (border.rows[0] + border.columns[0]).view(-1, 1, 1, 1) > 0
+            guide["lifts_black"] = 1 - (has_bars & (summary[:, :3, :1, :1].amax(1, True) == 0)).to(colour.dtype)
             return guide | maps | {"amount": amount, "denoise": (3 * wanted).clamp(max=1), "colour": colour}
 
     @staticmethod
     def in_full(guide: Maps, thumbnail: Tensor) -> Maps:
         """The guide for this very picture, before any safeguard."""
         gain = (guide["exposure"].exp() * USUAL_LEVEL / _level(thumbnail)).clamp(min=0.7)
-        return guide | {"gain": gain} | dict.fromkeys(("amount", "denoise", "colour"), torch.ones_like(gain))
+        return (
+            guide
+            | {"gain": gain}
+            | dict.fromkeys(("amount", "denoise", "colour", "lifts_black"), torch.ones_like(gain))
+        )
 
     def lift(self, tile: Tensor, guide: Maps, region: Tensor) -> Tensor:
         with full_precision(tile):
-            return finish(tile, guide, region)
+            # A black offset may be negative, and would then tint the bars of a letterbox.
+            return finish(tile, guide, region) * torch.maximum(tile.sum(1, keepdim=True).sign_(), guide["lifts_black"])
 
 
 def _halving(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
