@@ -18,9 +18,11 @@ from scenes import dark_photo
 
 import lle as api
 from lle import Enhancer, LleError, Picture, TrainingOptions
+from lle.methods.learned.sci import SCI
 from lle.methods.lsgan.generator import Generator
 from lle.methods.table import METHODS
 from lle.runtime.checkpoints import load_checkpoint
+from lle.training.recipes.sci import Calibrator
 from lle.training.run import RunFolder
 
 DARK = dark_photo()[100:164, 200:296]
@@ -94,7 +96,7 @@ def test_a_pipe_or_a_loop_in_a_folder_costs_only_itself(lle, dark):
     ids=["cpu", "mps", "numpy", "opencv"],
 )
 def test_lack_of_memory_means_smaller_tiles_and_then_one_line(refused, dark, compact, monkeypatch, error):
-    photo, render, room = dark_photo()[:200, :300], Generator.render, [50_000]
+    photo, render, room = dark_photo(), Generator.render, [150_000]
     expected = compact(photo)
 
     def small_machine(self, tile, *rest):
@@ -215,12 +217,18 @@ def test_weights_without_a_checksum_open(here):
 def test_a_flipped_bit_in_a_run_is_noticed(lle, dark):
     lle("train", "--dark", dark, "--method", "sci", "--steps", "1", "-o", "run")
     whole, chance = Path("run/checkpoint.pt").read_bytes(), random.Random(0)
-    good, refusals = RunFolder.claim(Path("run"), resume=True).load()[0], 0
+
+    def state_of(run):
+        parts, average = torch.nn.ModuleDict({"network": SCI(), "calibrator": Calibrator()}), SCI()
+        optimisers, _ = RunFolder.claim(Path(run), resume=True).load(parts, average)
+        return [parts.state_dict(), average.state_dict(), optimisers]
+
+    good, refusals = state_of("run"), 0
     shutil.copytree("run", "bad")
     for place in chance.sample(range(len(whole)), 150):
         Path("bad/checkpoint.pt").write_bytes(flipped(whole, place, chance.randrange(8)))
         try:
-            found = RunFolder.claim(Path("bad"), resume=True).load()[0]
+            found = state_of("bad")
         except LleError:
             refusals += 1
         else:
