@@ -115,7 +115,7 @@ def train(
             show_note(f"saved at step {last.step}; continue with: lle train --resume -o {output}")
         raise typer.Exit(130)
     if leads:
-        show(f"Wrote {output / WEIGHTS}; use it with: lle enhance --weights")
+        show(f"Wrote {output / WEIGHTS}; use it with: lle enhance --weights {output / WEIGHTS}")
 
 
 def _losses(progress: "Progress") -> str:

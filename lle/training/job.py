@@ -20,7 +20,7 @@ from lle.training.data.dataset import Dataset, Store, prepare_data
 from lle.training.data.sampling import Sampler
 from lle.training.data.tone_sampling import ToneSampler
 from lle.training.options import FOLDERS, TrainingOptions
-from lle.training.plan import Recipe, Stage
+from lle.training.plan import THUMBNAILS_ONLY, Recipe, Stage
 from lle.training.run import SETTINGS, RunFolder, read_settings
 from lle.training.settings import decide_settings
 from lle.training.start import Start, bundled_method
@@ -48,6 +48,8 @@ def new_job(options: TrainingOptions, output: Path, processes: int, on_gpu: bool
     dataset = prepare_data(recipe.data, options.dark, options.bright, output, Store(), options.tone_only)
     recipe = recipe.sized(len(dataset.pairs or dataset.dark or dataset.bright), options.steps, processes)
     recipe = replace(recipe, fresh_norms=fresh_norms)
+    if options.tone_only and (recipe.data != "paired" or all(stage.crop != THUMBNAILS_ONLY for stage in recipe.stages)):
+        raise LleError("--tone-only needs a supervised stage on thumbnails, and this run has none; leave it out")
     settings = {
         "format_version": FORMAT_VERSION,
         "options": _plain(options),

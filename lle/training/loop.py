@@ -76,8 +76,7 @@ def _steps(job: Job, device: torch.device, resume: bool, stop: threading.Event) 
     )
 
     if not resume and rank == 0:
-        folder.save(job.parts, average, [], [])
-        folder.write_settings(job.settings)
+        folder.begin(job.settings, job.parts, average)
     stored_optimisers, log = folder.load(job.parts, average) if resume else ([], [])
     saved_step, saved_at = len(log), time.monotonic()
     progress = Progress(len(log), total, {}, job.dataset.counts(), str(device), job.notes)

@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -45,8 +46,16 @@ class RunFolder:
     def preview(self, step: int) -> Output:
         return self.folder.file(f"previews/{step:07d}.jpg")
 
-    def write_settings(self, settings: dict[str, Any]) -> None:
-        self.folder.file(SETTINGS).write(json.dumps(settings, indent=1))
+    def begin(self, settings: dict[str, Any], parts: nn.Module, average: nn.Module) -> None:
+        """Both files or neither: with one, the folder could be neither resumed nor used again."""
+        try:
+            self.save(parts, average, [], [])
+            self.folder.file(SETTINGS).write(json.dumps(settings, indent=1))
+        except BaseException:
+            for name in (CHECKPOINT, SETTINGS):
+                with suppress(OSError):
+                    (self.folder.place / name).unlink()
+            raise
 
     def save(self, parts: nn.Module, average: nn.Module, optimisers: list[torch.optim.Optimizer], log: Log) -> None:
         """The log goes first: rows past the checkpoint are dropped on resuming, but missing ones would be lost."""

@@ -54,7 +54,7 @@ def test_recipes_are_plain_data_and_share_out_their_steps(method, name, steps):
         (["--features", "absent"], "neither"),
         (["--init", "compact", "--variant", "backbone"], "use --init supervised, or no --init"),
         (["--init", "compact", "--mode", "unsupervised"], "--init unsupervised"),
-        (["--init", "compact", "--kernel", "5"], "no switches"),
+        (["--init", "compact", "--kernel", "5"], "takes no --kernel"),
         (["--init", "kind"], "no bundled weights"),
         (["--init", "sci", "--method", "zero-dce"], "do not fit"),
         (["--tone-only", "elsewhere"], "none of the"),

@@ -74,13 +74,13 @@ class FinishingGuide(nn.Module):
 
     def analyse(self, summary: Tensor) -> Maps:
         with full_precision(summary):
-            border = safeguards.Border.plain(summary[:, :3])
+            border = safeguards.Border.plain(summary)
             content = border.content(summary[:, :3])
         return self(content)
 
     def expose(self, guide: Maps, summary: Tensor, strength: float | Tensor) -> Maps:
         with full_precision(summary):
-            border, colour = safeguards.Border.plain(summary[:, :3]), safeguards.has_colour(summary[:, :3])
+            border, colour = safeguards.Border.plain(summary), safeguards.has_colour(summary[:, :3])
             content = border.content(summary[:, :3])
             strength = strength * torch.ones_like(colour)
             guide = self.in_full(
@@ -144,4 +144,4 @@ def _statistics(small: Tensor, level: Tensor) -> tuple[Tensor, Tensor]:
         4 * vividness - 1.3,
         level.log() + 1.5,
     )
-    return torch.cat([part.flatten(1) for part in parts], dim=1)[..., None, None], colour[:, :, :1].clamp(0, 0.25)
+    return torch.cat([part.flatten(1) for part in parts], dim=1)[..., None, None], colour[:, :, :1].clamp(0.0, 0.25)

@@ -64,11 +64,16 @@ class Border(NamedTuple):
         return cls((rows, rows), (columns, columns))
 
     @classmethod
-    def plain(cls, thumbnail: Tensor) -> "Border":
-        """Of the corner's colour, and of any widths."""
-        corner = thumbnail[..., :1, :1]
+    def plain(cls, summary: Tensor) -> "Border":
+        """Of the corner's colour, and of any widths. One that is thinner than a cell shows in the single pixels."""
+        thumbnail, pixels = summary[:, :3], summary[:, 3]
+        corner, edge = thumbnail[..., :1, :1], torch.cat([pixels[:, 0], pixels[:, :, 0]], dim=1)
         unlike = (thumbnail - corner).abs() - (0.3 / 255 + 0.03 * corner)
-        return cls(_bars(unlike.amax((1, 3))), _bars(unlike.amax((1, 2))))
+        lowest, inside = edge.amin(1, keepdim=True), pixels[:, 1:, 1:].mean((1, 2))[:, None]
+        is_thin = (edge.amax(1, keepdim=True) < 1.15 * lowest) & (lowest > 2 * inside + 0.05)
+        least = is_thin.to(edge.dtype) * 1.2 / pixels.shape[1]
+        rows, columns = (_bars(unlike.amax(axes)) for axes in ((1, 3), (1, 2)))
+        return cls(*((first.maximum(least), last.maximum(least)) for first, last in (rows, columns)))
 
     def content(self, thumbnail: Tensor) -> Tensor:
         """What lies between the bars, stretched over the thumbnail."""

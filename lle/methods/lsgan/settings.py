@@ -33,7 +33,7 @@ class GeneratorSettings:
                 False,
                 True,
             ):
-                raise LleError("the slim shape has no switches; they are for --shape compact and paper, without --init")
+                raise LleError("the default weights' slim shape takes no --kernel, --curve or --bottleneck-attention")
         elif self.curve not in CURVES:
             raise LleError(f"unknown curve {self.curve!r}; choose from {', '.join(CURVES)}")
         if self.curve != "none" and not self.attention_map:
