@@ -27,7 +27,7 @@ install: .venv/.all
 	touch .venv/.core $@
 
 demo: .venv/.core
-	$(BIN)/python docs/demo.py out/demo
+	$(BIN)/python docs/demo.py build/demo
 
 test: .venv/.all
 	$(ONE_THREAD) $(BIN)/python $(PYTEST) -m "not slow"
@@ -62,4 +62,4 @@ bench: .venv/.all
 	$(BIN)/python benchmarks/speed.py --data "$(DATA)" $(ARGS)
 
 paper: .venv/.core
-	$(BIN)/python benchmarks/paper.py --data "$(DATA)" --output out/paper $(ARGS)
+	$(BIN)/python benchmarks/paper.py --data "$(DATA)" --output build/paper $(ARGS)
