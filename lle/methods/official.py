@@ -32,6 +32,11 @@ def torch_tensors(path: Path) -> dict[str, Tensor]:
         state = torch.load(path, map_location="cpu", weights_only=True)
         return {str(name): tensor for name, tensor in state.items() if isinstance(tensor, Tensor)}
     except Exception as error:  # the unpickler refuses code and damage in many ways
+        if "zipfile format" in str(error):
+            advice = "which this torch cannot read safely; install torch 2.14"
+            raise LleError(
+                f"cannot read {path}: it is damaged, or in the format before PyTorch 1.6, {advice}"
+            ) from error
         raise LleError(f"cannot read {path}: it is damaged, or holds more than plain tensors") from error
 
 

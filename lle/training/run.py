@@ -88,7 +88,7 @@ class RunFolder:
             if not state["step"]:
                 return [], []
             check_regular(log)
-            rows = pd.read_csv(log).head(state["step"])
+            rows = pd.read_csv(log, float_precision="round_trip").head(state["step"])
             if len(rows) < state["step"]:
                 raise ValueError("rows are missing")
         except Exception as error:  # the unpickler refuses code and damage in many ways

@@ -109,7 +109,14 @@ def test_scores_on_lol(shared, name, low, high):
 @pytest.mark.parametrize(
     ("name", "file", "expected"),
     [
-        ("zero-dce", "zero-dce_Epoch99.pth", 14.86),
+        pytest.param(
+            "zero-dce",
+            "zero-dce_Epoch99.pth",
+            14.86,
+            marks=pytest.mark.xfail(
+                torch.__version__ >= "2.16", strict=True, reason="torch no longer reads its old format safely"
+            ),
+        ),
         ("sci", "sci_medium.pt", 14.85),
         ("mbllen", "mbllen_LOL_img_lowlight.h5", 18.76),
     ],

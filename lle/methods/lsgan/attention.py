@@ -21,7 +21,7 @@ def window_attention(qkv: Tensor, window: int) -> Tensor:
     mixed = F.scaled_dot_product_attention(query, key, value)
     windows = mixed.reshape(batch, rows, columns, HEADS, window, window, HEAD_WIDTH)
     joined = windows.permute(0, 3, 6, 1, 4, 2, 5).reshape(batch, HEADS * HEAD_WIDTH, rows * window, columns * window)
-    return joined[..., :height, :width]
+    return joined.narrow(2, 0, height).narrow(3, 0, width)  # torch 2.10 cannot export this as a slice
 
 
 class Branch(nn.Module):
