@@ -88,7 +88,8 @@ class RunFolder:
             if not state["step"]:
                 return [], []
             check_regular(log)
-            rows = pd.read_csv(log, float_precision="round_trip").head(state["step"])
+            rows = pd.read_csv(log, dtype=object).head(state["step"])  # pandas 2 would round the last digit
+            rows = rows.astype(dict.fromkeys(rows, float) | {"step": int, "stage": object})
             if len(rows) < state["step"]:
                 raise ValueError("rows are missing")
         except Exception as error:  # the unpickler refuses code and damage in many ways

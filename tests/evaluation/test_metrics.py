@@ -120,7 +120,7 @@ def folders(here):
 
 def test_the_table_csv_and_json(lle, folders):
     result = lle("metrics", "out", "--ref", "input", "--label", "truth", "--csv", "s.csv", "--json", "s.json")
-    table = pd.read_csv("s.csv", float_precision="round_trip")
+    table = pd.read_csv("s.csv", converters=dict.fromkeys(range(1, 9), float))
     assert list(table) == ["image", "niqe", "ceiq", "loe", "entropy", "sd", "noise", "psnr", "ssim"]
     assert list(table["image"]) == ["'=two.png", "b/One.png"]
     assert dict(table.iloc[1, 1:]) == score(PHOTO // 2, ref=PHOTO // 8, label=PHOTO)
