@@ -88,6 +88,11 @@ def shrunk(pixels: Pixels, most_pixels: float) -> Pixels:
     return pixels if scale >= 1 else resized(pixels, max(1, int(width * scale)), max(1, int(height * scale)))
 
 
+def rolled_off(levels: Any, gain: Any) -> Any:
+    """A gain at black that eases off, so that white stays white. For arrays and tensors alike."""
+    return gain * levels / (1 + (gain - 1) * levels)
+
+
 def srgb_to_linear(values: Pixels) -> Pixels:
     return np.where(values > 0.04045, ((values + 0.055) / 1.055) ** 2.4, values / 12.92)
 

@@ -179,14 +179,14 @@ def test_pillow_s_limit_is_neither_changed_nor_ours(here, monkeypatch, suffix):
 
 
 def test_a_failed_row_puts_no_folder_into_the_report(lle, dark):
-    private = Path("Jane Doe/work").absolute()
+    private = Path("Secret Home/drafts").absolute()
     save(private / "theirs/a.png", DARK)
     (private / "broken.safetensors").write_bytes(b"x")
-    rows = ["-m", f"sci={private}/broken.safetensors", "--results", "theirs=Jane Doe/work/theirs"]
+    rows = ["-m", f"sci={private}/broken.safetensors", "--results", "theirs=Secret Home/drafts/theirs"]
     result = lle("compare", dark.absolute(), "-o", "report", "--metric", "sd", *rows, code=1)
     assert str(private) in result.err and "broken.safetensors" in Path("report/quality.csv").read_text()
     for name in names_in("report"):
-        assert not any(part.encode() in Path("report", name).read_bytes() for part in ("Jane", Path.cwd().name)), name
+        assert not any(part.encode() in Path("report", name).read_bytes() for part in ("Secret", Path.cwd().name)), name
 
 
 def flipped(content, place, bit):

@@ -66,12 +66,9 @@ class Generator(Network):
     def changes_nothing(self, guide: Maps) -> bool:
         return self.has_curve and guide["amount"].item() == 0
 
-    def correction(self, lifted: Tensor, dark: Tensor, gates: Tensor | None, region: Tensor) -> Tensor:
-        return self.backbone.correction(lifted, dark, gates, region)
-
     def render(self, tile: Tensor, guide: Maps, region: Tensor) -> Tensor:
         if not self.has_curve:
             return (self.backbone(tile, guide.get("gates"), region) + 1) / 2
         lifted = self.tone.lift(tile, guide, region)
-        correction = self.correction(lifted, tile, guide["gates"], region)
+        correction = self.backbone.correction(lifted, tile, guide["gates"], region)
         return torch.addcmul(lifted, safeguards.keep_grey(correction, guide["colour"]), guide["denoise"])

@@ -1,6 +1,5 @@
 """The U-Net of the `slim` shape. It removes noise from a picture that the tone path has lifted."""
 
-from functools import reduce
 from itertools import pairwise
 
 import torch
@@ -47,7 +46,10 @@ class SlimBackbone(nn.Module):
         places = (
             self.places.to(features.dtype).view(1, BLOCK, BLOCK, -1).repeat(1, rows, columns, 1).permute(0, 3, 1, 2)
         )
-        skips = [reduce(lambda maps, layer: layer(maps), others, features.add_(places))]
+        features = features.add_(places)
+        for layer in others:
+            features = layer(features)
+        skips = [features]
         for level in self.encoder[1:]:
             skips.append(level(skips[-1]))
         features = skips.pop()

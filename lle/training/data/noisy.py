@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from lle.base.pixels import Pixels, to_depth, to_float
+from lle.base.pixels import Pixels, rolled_off, to_depth, to_float
 from lle.training.data.darken import KINDS, Scene, low_light, sky_mask
-from lle.training.data.sensor import LEVEL, add_faults, add_grain, compressed, log_uniform, smooth_noise
+from lle.training.data.sensor import LEVEL, add_faults, add_grain, compressed, fault_scale, log_uniform, smooth_noise
 
 
 def noisy_and_clean(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
@@ -19,11 +19,11 @@ def noisy_and_clean(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
         scene = kind(rng, clean)
     small, goal, gain = scene.dark[::8, ::8], float(scene.label[::8, ::8].mean()), 1.0
     for _ in range(4):
-        gain = min(40, max(1, gain * goal / float((gain * small / (1 + (gain - 1) * small)).mean() + 1e-4)))
-    label = to_depth(gain * scene.dark / (1 + (gain - 1) * scene.dark), np.uint8)
+        gain = min(40, max(1, gain * goal / float(rolled_off(small, gain).mean() + 1e-4)))
+    label = to_depth(rolled_off(scene.dark, gain), np.uint8)
     dark = add_grain(rng, scene.dark, scene.stops)
     if gain > 3 and rng.random() < 0.4:  # the largest blotches, which `add_faults` seldom makes
-        dark = dark + _blotches(rng, dark) * (rng.uniform(0.6, 2) * min(1.0, 0.2 + 14 * float(small.mean())) * LEVEL)
+        dark = dark + _blotches(rng, dark) * (rng.uniform(0.6, 2) * fault_scale(small) * LEVEL)
     dark = to_depth(dark, np.uint8) if draw < 0.05 else add_faults(rng, dark)
     if rng.random() < 0.04:  # a letterbox
         bar = int(len(dark) * rng.uniform(0.05, 0.6)) + 1

@@ -44,9 +44,14 @@ def add_grain(rng: Generator, image: Pixels, stops: float) -> Pixels:
     return linear_to_srgb(light + sigma * noise)
 
 
+def fault_scale(image: Pixels) -> float:
+    """Under 1 for a very dark picture, so that faults never drown it."""
+    return min(1.0, 0.2 + 14 * float(image.mean()))
+
+
 def add_faults(rng: Generator, image: Pixels, dtype: DTypeLike = np.uint8) -> Pixels:
     """The faults of phones and CCTV, each in some pictures; then rounding and, at 8 bits, often JPEG."""
-    visible = min(1.0, 0.2 + 14 * float(image[::4, ::4].mean()))  # faults never drown the picture
+    visible = fault_scale(image[::4, ::4])
     if rng.random() < 0.28:
         image = image + black_offsets(rng) * (visible * LEVEL) * (1 - image)
     elif rng.random() < 0.1:  # black set too low, which clips the shadows of some channels

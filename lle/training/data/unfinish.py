@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from lle.base.pixels import Pixels, linear_to_srgb, srgb_to_linear
+from lle.base.pixels import Pixels, linear_to_srgb, rolled_off, srgb_to_linear
 from lle.training.data import darken
 from lle.training.data.darken import Scene
-from lle.training.data.sensor import LEVEL, black_offsets, log_uniform, smooth_noise
+from lle.training.data.sensor import LEVEL, black_offsets, fault_scale, log_uniform, smooth_noise
 
 BLACK_POINT, MOST_PULL = 5 * LEVEL, 30 * LEVEL
 VERY_DARK = (0.07, 0.13)  # means between which retouching fades in
@@ -27,7 +27,7 @@ def to_be_finished(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
     if dark is label or (label.mean() > 0.2 and rng.random() < 0.06):  # a result, which must not be lifted again
         return label, label
     if stops > 2.5 and rng.random() < 0.3:
-        dark = dark + black_offsets(rng) * (min(1.0, 0.2 + 14 * float(dark.mean())) * LEVEL) * (1 - dark)
+        dark = dark + black_offsets(rng) * (fault_scale(dark) * LEVEL) * (1 - dark)
     return (dark + rng.uniform(0, 0.4) * LEVEL * rng.standard_normal(dark.shape, np.float32)).clip(0, 1), label
 
 
@@ -109,7 +109,7 @@ def _city_at_night(rng: Generator, photo: Pixels) -> Scene:
     ground = darken.underexpose(rng, photo * tint, rng.uniform(3.5, 8))
     dark = ground + (glow - ground) * darken.sky_mask(rng, photo, share)
     gain = float(np.clip(0.2 / (dark.mean() + 1e-3), 1.5, 4.5))
-    label = gain * dark / (1 + (gain - 1) * dark)
+    label = rolled_off(dark, gain)
     for _ in range(rng.integers(1, 7)):
         top, left, height, width = (
             int(side * share) + rng.integers(-10, 8),

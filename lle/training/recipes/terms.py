@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.func import functional_call
 
+from lle.base.pixels import rolled_off
 from lle.runtime.tensors import full_precision
 
 
@@ -97,5 +98,5 @@ def levelled(dark: Tensor, brightness: Tensor) -> Tensor:
     goal, gain, lifted = brightness.clamp(0.05, 0.8), torch.ones_like(brightness), dark
     for _ in range(6):
         gain = gain * goal / (lifted.mean((1, 2, 3), keepdim=True) + 1e-4)
-        lifted = gain * dark / (1 + (gain - 1) * dark)
+        lifted = rolled_off(dark, gain)
     return lifted

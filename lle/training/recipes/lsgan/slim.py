@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from lle.base.pixels import rolled_off
 from lle.base.stored import stored
 from lle.methods.lsgan.curve import mean_of
 from lle.methods.lsgan.finishing_guide import FinishingGuide
@@ -34,7 +35,7 @@ class _BehindTheLabel(Forward):
     def lifted(self) -> Tensor:
         with full_precision(self.batch.dark):
             dark, label = (F.avg_pool2d(each, CELL) for each in (self.batch.dark, self.batch.bright))
-            return _rolled_off(self.batch.dark, _gain_towards(label, dark))
+            return rolled_off(self.batch.dark, _gain_towards(label, dark))
 
     @cached_property
     def gates(self) -> Tensor | None:
@@ -42,7 +43,9 @@ class _BehindTheLabel(Forward):
 
     @cached_property
     def output(self) -> Tensor:
-        return self.lifted + self.generator.correction(self.lifted, self.batch.dark, self.gates, self.batch.region)
+        return self.lifted + self.generator.backbone.correction(
+            self.lifted, self.batch.dark, self.gates, self.batch.region
+        )
 
     @cached_property
     def reference(self) -> Tensor:
@@ -151,7 +154,7 @@ def in_tone_of(model: Tensor, picture: Tensor) -> Tensor:
     with full_precision(picture):
         own, wanted = (F.avg_pool2d(each, CELL) for each in (picture, model))
         gain = _gain_towards(wanted, own)
-        own, wanted = _rolled_off(own, gain).flatten(2), wanted.flatten(2)
+        own, wanted = rolled_off(own, gain).flatten(2), wanted.flatten(2)
         # Three polynomials that are orthogonal on this picture. Where it is flat, the ridge keeps the plain gain.
         mean = own.mean(2, keepdim=True)
         line, rest = own - mean, wanted - own
@@ -162,7 +165,7 @@ def in_tone_of(model: Tensor, picture: Tensor) -> Tensor:
         spread, skew = line.square().mean(2, keepdim=True), share(line.square(), line, 1e-8)
         slope, bend = share(rest, line, 1e-3), share(rest, line.square() - spread - skew * line, 2e-4)
         offset = rest.mean(2, keepdim=True) + mean - bend * spread
-        levels = _rolled_off(picture, gain).flatten(2) - mean
+        levels = rolled_off(picture, gain).flatten(2) - mean
         return torch.addcmul(offset, levels, torch.addcmul(1 + slope - bend * skew, levels, bend)).view(picture.shape)
 
 
@@ -170,9 +173,5 @@ def _gain_towards(model: Tensor, picture: Tensor) -> Tensor:
     goal = model.mean((2, 3), keepdim=True).clamp(min=0) + 1e-3
     gain = torch.ones_like(goal)
     for _ in range(6):
-        gain = (gain * goal / (_rolled_off(picture, gain).mean((2, 3), keepdim=True) + 1e-3)).clamp(0.25, 40)
+        gain = (gain * goal / (rolled_off(picture, gain).mean((2, 3), keepdim=True) + 1e-3)).clamp(0.25, 40)
     return gain
-
-
-def _rolled_off(levels: Tensor, gain: Tensor) -> Tensor:
-    return gain * levels / (1 + (gain - 1) * levels)
