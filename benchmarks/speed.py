@@ -21,6 +21,7 @@ from lle import Enhancer, Picture, score, write_picture
 from lle.base.guard import Guard
 from lle.base.pixels import Pixels
 from lle.enhancing.plan import plan_batch
+from lle.enhancing.tasks import Choices
 from lle.methods.networks import network_class
 from lle.methods.table import METHODS
 from lle.runtime.checkpoints import Checkpoint, save_checkpoint
@@ -85,7 +86,7 @@ def commands(data: Path, scratch: Path) -> None:
         if index % 1000 == 0:
             (folder := scratch / "many" / str(index)).mkdir(parents=True)
         (folder / f"{index}.jpg").touch()
-    (seconds,) = race(lambda: plan_batch([scratch / "many"], scratch / "none"), seconds=1)
+    (seconds,) = race(lambda: plan_batch([scratch / "many"], scratch / "none", Choices()), seconds=1)
     print(f"Listing, naming and checking 100,000 files: {seconds:.2f} s\n")
 
 

@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from lle.base.errors import LleError
+from lle.base.version import __version__
 
 if TYPE_CHECKING:
     from lle.enhancing.enhancer import Enhancer
@@ -23,6 +24,7 @@ __all__ = [
     "LleError",
     "Picture",
     "TrainingOptions",
+    "__version__",
     "match",
     "read_picture",
     "score",

@@ -23,6 +23,11 @@ def check_number(name: str, value: Any, least: float, most: float = math.inf, wh
         raise LleError(f"{name} must be {allowed}, not {value}")
 
 
+def check_quality(quality: object) -> None:
+    if quality is not None:
+        check_number("the quality", quality, 1, 100, whole=True)
+
+
 def as_path(name: str, value: Any) -> Path:
     check_type(name, value, str | os.PathLike, "a path")
     if not (text := os.fsdecode(value)) or "\0" in text:

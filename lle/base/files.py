@@ -57,6 +57,11 @@ def first_bytes(path: Path, count: int) -> bytes:
         return file.read(count)
 
 
+def fingerprint(file: Path | bytes) -> str:
+    """Short enough for a mark, and long enough to tell the files of any archive apart."""
+    return (hashlib.sha256(file).hexdigest() if isinstance(file, bytes) else checksum(file))[:16]
+
+
 def checksum(path: Path) -> str:
     check_regular(path)
     with explained(f"cannot read {path}"), path.open("rb") as file:

@@ -26,6 +26,10 @@ class Ledger:
     def __init__(self, folder: Path) -> None:
         self._path = resolved(folder) / self.NAME
 
+    @classmethod
+    def found_in(cls, folder: Path) -> "Ledger | None":
+        return cls(folder) if status_of(resolved(folder) / cls.NAME) else None
+
     def record(self, path: Path) -> None:
         with self._path.open("a") as file:
             file.write(f"{self._stamp(path)} {checksum(path)}\n")

@@ -6,9 +6,10 @@ import secrets
 import stat
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lle.base.errors import LleError, explained
@@ -27,6 +28,11 @@ class Output:
     replaces: bool
     sources: Sequence[Path] = ()  # it is no more readable than these
     on_finish: Callable[[Path], None] | None = None  # sees the finished file before it gets its name
+    modified: int | None = None  # in nanoseconds
+
+    def dated_like(self, source: Path) -> "Output":
+        with explained(f"cannot read {source}"):
+            return replace(self, modified=source.stat().st_mtime_ns)
 
     def write(self, content: bytes | bytearray | str) -> None:
         with self.writing() as partial:
@@ -42,6 +48,9 @@ class Output:
                 yield partial
                 with partial.open("rb+") as file:
                     os.fsync(file.fileno())
+                if self.modified is not None:
+                    with suppress(OSError):  # some network drives do not let a time be set
+                        os.utime(partial, ns=(time.time_ns(), self.modified))
                 if self.on_finish:
                     self.on_finish(partial)
                 self._publish(partial)

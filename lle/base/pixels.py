@@ -12,6 +12,7 @@ Pixels = NDArray[Any]
 
 MAX_PIXELS = 300_000_000
 LUMA = (0.299, 0.587, 0.114)
+KNEE = 0.5
 
 
 def check_size(width: int, height: int) -> None:
@@ -86,6 +87,26 @@ def shrunk(pixels: Pixels, most_pixels: float) -> Pixels:
     height, width = pixels.shape[:2]
     scale = (most_pixels / (height * width)) ** 0.5
     return pixels if scale >= 1 else resized(pixels, max(1, int(width * scale)), max(1, int(height * scale)))
+
+
+def sampled(pixels: Pixels, side: int = 200) -> Pixels:
+    """Every n-th pixel, so that about `side` squared are left: enough to measure light by."""
+    step = max(1, int((pixels.shape[0] * pixels.shape[1]) ** 0.5 / side))
+    return np.ascontiguousarray(pixels[::step, ::step])
+
+
+def stops_between(before: Pixels, after: Pixels) -> float:
+    """By how much the light of the mean level has risen."""
+    first, second = srgb_to_linear(np.array([each.mean() / white(each.dtype) for each in (before, after)])) + 1e-6
+    return float(np.log2(second / first))
+
+
+def exposed_light(light: Pixels, stops: float) -> Pixels:
+    """A plain gain up to `KNEE`. Above it, the gain eases off, so that white stays white."""
+    if (gain := 2**stops) <= 1:
+        return light * gain
+    over = ((light * gain - KNEE) / (gain - KNEE)).clip(0)
+    return np.minimum(light * gain, KNEE) + (1 - KNEE) * rolled_off(over, (gain - KNEE) / (1 - KNEE))
 
 
 def rolled_off(levels: Any, gain: Any) -> Any:

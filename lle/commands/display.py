@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 SPELLED = {"↓": "(lower)", "↑": "(higher)", "†": "+"}
 
-Device = Annotated[str, typer.Option(help="auto (CUDA, then MPS, then the CPU), cpu, mps, cuda or cuda:N.")]
+Device = Annotated[
+    str, typer.Option(help="auto (CUDA, then MPS, then the CPU), cpu, mps, cuda or cuda:N.", rich_help_panel="Method")
+]
 MetricNames = Annotated[
     list[str] | None,
     typer.Option(

@@ -3,10 +3,9 @@
 import os
 from collections import Counter
 from html import escape
-from importlib.resources import files
-from string import Template
 from urllib.parse import quote
 
+from lle import pages
 from lle.base.files import checksum
 from lle.base.pixels import Pixels
 from lle.base.tables import write_csv, write_json
@@ -148,10 +147,13 @@ def _page(comparison: Comparison, tables: list[Table], notes: list[str], caption
         return "".join(f"<li>{escape(text)}</li>" for text in texts)
 
     shown = sorted(comparison.finished, key=lambda request: request.is_baseline)
-    return Template(files("lle.comparison").joinpath("page.html").read_text("utf-8")).substitute(
+    return pages.filled(
+        "lle.comparison",
+        "page.html",
         notes=items(notes),
         pictures="".join(option(picture_name(subject.name), subject.name) for subject in comparison.subjects),
-        methods="".join(option(request.folder, request.label, request.method == DEFAULT_METHOD) for request in shown),
+        left="".join(option(request.folder, request.label, request.label == INPUT) for request in shown),
+        right="".join(option(request.folder, request.label, request.method == DEFAULT_METHOD) for request in shown),
         tables="".join(map(markup.html_table, tables)),
         figures="".join(
             f"<figure><a href='{name}'><img src='{name}' alt=''></a><figcaption>{escape(text)}</figcaption></figure>\n"

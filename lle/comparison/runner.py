@@ -78,7 +78,9 @@ class Comparison:
         for request in self.requests:
             results: list[Result] = []
             try:
-                enhancer = Enhancer(request.method, request.weights, device=self.device) if request.runs else None
+                enhancer = (
+                    Enhancer(request.method, request.weights, device=self.device, again=True) if request.runs else None
+                )
                 for result in self._results_of(request, enhancer):
                     results.append(result)
                     yield request, 1

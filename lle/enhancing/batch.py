@@ -1,70 +1,68 @@
-"""Working through a plan, with reading, computing and writing overlapped."""
+"""Working through a plan, several photos at a time."""
 
-from collections.abc import Generator, Sequence
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from functools import partial
 
 from lle.base.errors import LleError
-from lle.base.parallel import CORES, map_ahead
-from lle.enhancing.enhancer import Enhancer
-from lle.enhancing.plan import Task
-from lle.media.picture import Picture
-from lle.media.read import read_picture
-from lle.media.write import save_picture
+from lle.base.parallel import PICTURES_AT_ONCE, map_ahead
+from lle.enhancing.clips import enhance_clip
+from lle.enhancing.pictures import Cue, PictureEnhancer
+from lle.enhancing.sequences import cued
+from lle.enhancing.stills import enhance_still
+from lle.enhancing.tasks import Choices, Done, Frames, Task
 
-WORKERS = min(max(1, CORES // 2), 4)  # each for reading and for writing; every one holds a whole picture
-
-
-@dataclass(frozen=True)
-class Finished:
-    task: Task
-    error: str | None = None
-    notes: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
-class Frames:
-    task: Task
-    done: int
-    total: int
+Watch = Callable[[Done], None]
 
 
 def run_batch(
-    enhancer: Enhancer, tasks: Sequence[Task], strip_metadata: bool = False
-) -> Generator[Finished | Frames, None, None]:
-    """Pictures first, then videos. A file that fails is reported, and the rest go on."""
-
-    def read(task: Task) -> tuple[Task, Picture] | Finished:
-        try:
-            return task, read_picture(task.source)
-        except LleError as error:
-            return Finished(task, str(error))
-
-    def enhance(item: tuple[Task, Picture] | Finished) -> tuple[Task, Picture, Picture] | Finished:
-        if isinstance(item, Finished):
-            return item
-        task, picture = item
-        try:
-            return task, enhancer.enhance_picture(picture), picture
-        except LleError as error:
-            return Finished(task, f"{task.source}: {error}")
-
-    def write(item: tuple[Task, Picture, Picture] | Finished) -> Finished:
-        if isinstance(item, Finished):
-            return item
-        task, result, original = item
-        try:
-            return Finished(task, notes=save_picture(task.output, result, result is original, strip_metadata))
-        except LleError as error:
-            return Finished(task, str(error))
-
-    with closing(map_ahead(read, (task for task in tasks if not task.is_video), WORKERS)) as pictures:
-        yield from map_ahead(write, map(enhance, pictures), WORKERS)
+    enhancer: PictureEnhancer, tasks: Sequence[Task], choices: Choices, watch: Watch | None = None
+) -> Generator[Done | Frames, None, None]:
+    """Pictures first, then videos. A file that fails is reported, and the rest go on. `watch` sees the pictures."""
+    stills = [task for task in tasks if not task.is_video]
+    work = cued(enhancer, stills, choices) if choices.sequence else ((task, None) for task in stills)
+    left, do = sum(task.output is not None for task in stills), partial(_still, enhancer, choices, watch)
+    results = (
+        map_ahead(do, work, PICTURES_AT_ONCE, spare=4 * PICTURES_AT_ONCE)
+        if len(stills) > 1
+        else (do(each) for each in work)
+    )
+    with enhancer.runner.shared(min(PICTURES_AT_ONCE, left)) as share, closing(results):
+        for done in results:
+            left -= done.task.output is not None
+            share(min(PICTURES_AT_ONCE, left))
+            yield done
     for task in (task for task in tasks if task.is_video):
-        try:
-            notes: list[str] = []
-            with closing(enhancer.stream_video(task.source, task.output, strip_metadata, notes)) as progress:
-                yield from (Frames(task, done, total) for done, total in progress)
-            yield Finished(task, notes=notes)
-        except LleError as error:
-            yield Finished(task, str(error))
+        yield from _clip(enhancer, choices, watch, task)
+
+
+def _still(enhancer: PictureEnhancer, choices: Choices, watch: Watch | None, work: tuple[Task, Cue | None]) -> Done:
+    (task, cue), started = work, time.perf_counter()
+    try:
+        done = enhance_still(enhancer, task, choices, cue) if task.output else Done(task, "skipped")
+    except LleError as error:
+        done = Done(task, "failed", [str(error)])
+    return _closed(done, started, watch)
+
+
+def _clip(enhancer: PictureEnhancer, choices: Choices, watch: Watch | None, task: Task) -> Iterator[Done | Frames]:
+    done, started = Done(task, "skipped"), time.perf_counter()
+    try:
+        with closing(enhance_clip(enhancer, task, choices)) as events:
+            for event in events if task.output else ():
+                if isinstance(event, Done):
+                    done = event
+                else:
+                    yield event
+    except LleError as error:
+        done = Done(task, "failed", [str(error)])
+    yield _closed(done, started, watch)
+
+
+def _closed(done: Done, started: float, watch: Watch | None) -> Done:
+    done.seconds = time.perf_counter() - started
+    if watch:
+        watch(done)
+    done.pictures = None
+    return done

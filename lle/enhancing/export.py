@@ -10,13 +10,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lle.base.checks import check_number
 from lle.base.errors import LleError
 from lle.base.extras import require
 from lle.base.guard import Guard
+from lle.methods.loading import check_controls
 from lle.methods.networks import load_network
+from lle.runtime.controls import Controls
+from lle.runtime.grading import controlled, grade_of, graded
 from lle.runtime.network import Network
-from lle.runtime.torch_runner import fold_batch_norm
+from lle.runtime.torch_runner import TorchRunner
 
 OPSET = 18
 
@@ -24,9 +26,10 @@ OPSET = 18
 class WholePicture(nn.Module):
     """`lle enhance` on one 1 x 3 x H x W picture in 0..1, in a single pass."""
 
-    def __init__(self, generator: Network, strength: float) -> None:
+    def __init__(self, generator: Network, controls: Controls) -> None:
         super().__init__()
-        self.generator, self.strength = generator, strength
+        self.generator, self.controls = generator, controls
+        self.grade = grade_of(controls, generator.takes_strength, torch.device("cpu"))
         self.side, _, self.channels = generator.summarise(np.zeros((1, 1, 3), np.uint8)).shape
 
     def forward(self, image: Tensor) -> Tensor:
@@ -35,33 +38,33 @@ class WholePicture(nn.Module):
         if self.channels > 3:  # `point_samples`
             rows, columns = (torch.arange(self.side) * side // self.side for side in sides)
             summary = torch.cat([summary, image.index_select(2, rows).index_select(3, columns).amax(1, True)], dim=1)
-        guide = generator.expose(generator.analyse(summary), summary, self.strength)
+        guide = generator.expose(generator.analyse(summary), summary, self.controls.strength)
+        guide = controlled(guide, self.grade, self.controls)
         multiple = generator.geometry.multiple
         rows, columns = (
             torch.arange((side + multiple - 1) // multiple * multiple).clamp(max=side - 1) for side in sides
         )
         region = torch.stack([torch.scalar_tensor(value) for value in (0, 0, *sides)])[None]
         padded = generator.render(image.index_select(2, rows).index_select(3, columns), guide, region)
-        output = padded.index_select(2, torch.arange(sides[0])).index_select(3, torch.arange(sides[1])).clamp(0, 1)
-        return output if generator.takes_strength else torch.lerp(image, output, self.strength).clamp(0, 1)
+        output = padded.index_select(2, torch.arange(sides[0])).index_select(3, torch.arange(sides[1]))
+        return graded(image, output, guide)
 
 
 def export_onnx(
-    target: Path, method: str | None = None, weights: Path | None = None, strength: float = 1.0, overwrite: bool = False
+    target: Path, method: str | None, weights: Path | None, controls: Controls, overwrite: bool = False
 ) -> None:
     """The graph has the input "image" and the output "enhanced", of any height and width."""
     require("onnxscript", "onnx", "lle export")
-    check_number("the strength", strength, 0, 2)
     info, network = load_network(method, weights)
     output = Guard([weights, info.weights]).file(target, overwrite, "pass --overwrite or choose another name")
     if info.kind != "ours":
         raise LleError(f"lle exports its own generator, not {info.name}")
-    fold_batch_norm(network.eval())
+    check_controls(info.name, TorchRunner(network, torch.device("cpu")), controls)
     sides = {2: torch.export.Dim.DYNAMIC, 3: torch.export.Dim.DYNAMIC}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists every torchvision operator that it skips
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()), torch.no_grad():
         program = torch.onnx.export(
-            WholePicture(network, strength).eval(),
+            WholePicture(network, controls).eval(),
             (torch.rand(1, 3, 203, 331),),
             input_names=["image"],
             output_names=["enhanced"],

@@ -31,6 +31,7 @@ VIDEO_MUXERS = {
 VIDEO_SUFFIXES = frozenset({*VIDEO_MUXERS, ".mpg", ".mpeg"})
 FORMAT_OF_SUFFIX = {suffix: name for name, suffixes in STILL_FORMATS.items() for suffix in suffixes}
 STILL_SUFFIXES = frozenset({*FORMAT_OF_SUFFIX, *RAW_SUFFIXES, ".mpo", ".jxl"})
+MEDIA_SUFFIXES = STILL_SUFFIXES | VIDEO_SUFFIXES
 # As the name of an output, these mean a file that lle cannot write, not a folder.
 FOREIGN_SUFFIXES = frozenset({".gif", ".jxl", ".jp2", ".ppm", ".pgm", ".psd", ".exr", ".hdr", ".pdf", ".svg", ".eps"})
 

@@ -7,6 +7,7 @@ import numpy as np
 from lle.base.checks import check_type
 from lle.base.errors import LleError
 from lle.base.pixels import Pixels, as_rgb8, checked
+from lle.media.metadata.mark import Mark
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Metadata:
     extended_xmp: bytes | None = None  # the part that a JPEG keeps outside its first 64 KB
     jpeg_segments: tuple[tuple[int, bytes], ...] = ()  # makers' own, as marker and content
     motion_clip: bytes | None = None  # the video that follows a phone's JPEG
+    mark: Mark | None = None  # lle's own, which a file holds in its XMP
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Picture:
     lossy: bool = False  # whether these pixels came from a lossy codec
     jpeg: bytes | None = None  # a JPEG file that decodes to exactly these pixels
     notes: tuple[str, ...] = ()  # what its file held that it does not, and what was assumed
+    orientation: int = 1  # EXIF's, of the file that it was turned upright from
+    camera_exposure: float | None = None  # only of RAW: the stops by which the camera's own JPEG is brighter
 
     def __post_init__(self) -> None:
         check_type("metadata", self.metadata, Metadata, "the metadata of a Picture")
@@ -64,6 +68,9 @@ class Picture:
 
     def rgb8(self) -> Pixels:
         return as_rgb8(self.colour)
+
+    def marked(self, mark: Mark) -> "Picture":
+        return replace(self, metadata=replace(self.metadata, mark=mark))
 
     def noting(self, *notes: str) -> "Picture":
         return replace(self, notes=(*self.notes, *notes)) if notes else self

@@ -1,12 +1,13 @@
 """Writing a picture in the format that its new name asks for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from lle.base.checks import as_path, check_type
+from lle.base.checks import as_path, check_quality, check_type
 from lle.base.errors import LleError, reason
 from lle.base.guard import Guard
 from lle.base.outputs import Output
@@ -20,7 +21,7 @@ from lle.media.stills import avif, heic, jpeg, plain, png, tiff, webp
 
 @dataclass(frozen=True)
 class Writer:
-    encode: Callable[[Picture, bool], bytes | bytearray]
+    encode: Callable[[Picture, bool, int | None], bytes | bytearray]
     deepest: type
     longest_side: int = 2**31 - 1
     alpha: bool = True
@@ -39,29 +40,45 @@ WRITERS = {
 }
 
 
-def write_picture(path: Path | str, picture: Picture, exact: bool = False) -> list[str]:
+def write_picture(path: Path | str, picture: Picture, exact: bool = False, quality: int | None = None) -> list[str]:
     """Replaces a file that exists. Returns a note for each thing that the file lacks."""
     check_type("picture", picture, Picture, "a Picture")
-    return save_picture(Guard().file(as_path("path", path), replace=True), picture, exact)
-
-
-def save_picture(output: Output, picture: Picture, exact: bool = False, strip_metadata: bool = False) -> list[str]:
-    """With `exact`, lossy formats use their lossless mode, or their highest quality if they have none."""
-    name = FORMAT_OF_SUFFIX.get(output.name.suffix.lower())
-    if name is None:
-        raise LleError(f"cannot write {output.name}: lle writes {', '.join(STILL_FORMATS)}")
-    notes: list[str] = []
-    try:
-        encoded: bytes | bytearray | None = (
-            jpeg.unchanged_file(picture) if name == "jpeg" and not strip_metadata else None
-        )
-        if encoded is None:
-            fitted = _fitted(_without_metadata(picture) if strip_metadata else picture, name)
-            encoded, notes = WRITERS[name].encode(fitted, exact), list(fitted.notes)
-    except Exception as error:  # each encoder refuses in its own way
-        raise LleError(f"cannot write {output.name}: {reason(error)}") from error
-    output.write(encoded)
+    check_quality(quality)
+    output = Guard().file(as_path("path", path), replace=True)
+    content, notes = encoded(output.name, picture, exact, quality=quality)
+    output.write(content)
     return notes
+
+
+def save_picture(output: Output, picture: Picture) -> None:
+    output.write(encoded(output.name, picture)[0])
+
+
+def encoded(
+    path: Path, picture: Picture, exact: bool = False, strip_metadata: bool = False, quality: int | None = None
+) -> tuple[bytes | bytearray, list[str]]:
+    """With `exact` and no `quality`, lossy formats use their lossless mode, or their highest quality."""
+    with _writer_for(path) as name:
+        if name == "jpeg" and not strip_metadata and (original := jpeg.unchanged_file(picture)):
+            return original, []
+    fitted = fitted_for(path, picture, strip_metadata)
+    with _writer_for(path) as name:
+        return WRITERS[name].encode(fitted, exact, quality), list(fitted.notes)
+
+
+def fitted_for(path: Path, picture: Picture, strip_metadata: bool) -> Picture:
+    with _writer_for(path) as name:
+        return _fitted(_without_metadata(picture) if strip_metadata else picture, name)
+
+
+@contextmanager
+def _writer_for(path: Path) -> Iterator[str]:
+    if (name := FORMAT_OF_SUFFIX.get(path.suffix.lower())) is None:
+        raise LleError(f"cannot write {path}: lle writes {', '.join(STILL_FORMATS)}")
+    try:
+        yield name
+    except Exception as error:  # each encoder refuses in its own way
+        raise LleError(f"cannot write {path}: {reason(error)}") from error
 
 
 def _without_metadata(picture: Picture) -> Picture:

@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 
 from lle.base.errors import LleError
 from lle.methods.table import DEFAULT_METHOD, MethodInfo, method_info
+from lle.runtime.controls import Controls
 from lle.runtime.runner import Runner
 
 
@@ -23,3 +24,8 @@ def load_method(name: str | None, weights: Path | None, device: str) -> tuple[Me
     chosen = choose_device(device)
     info, network = load_network(name, weights)
     return info, TorchRunner(network, chosen)
+
+
+def check_controls(name: str, runner: Runner, controls: Controls) -> None:
+    if refused := runner.refused(controls):
+        raise LleError(f"{name} does not take {' or '.join(f'--{each}' for each in refused)}; {DEFAULT_METHOD} does")

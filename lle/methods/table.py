@@ -135,7 +135,7 @@ _ROWS = (
         "the default LSGAN",
         "lle.methods.lsgan.generator:Generator",
         "lle.training.recipes.lsgan:RECIPES",
-        parameters=454_094,
+        parameters=453_098,
         bundled="compact",
     ),
     MethodInfo(
@@ -145,7 +145,7 @@ _ROWS = (
         "its tone path alone",
         "lle.methods.lsgan.tone_alone:ToneAlone",
         "lle.training.recipes.lsgan:RECIPES",
-        parameters=294_430,
+        parameters=293_434,
         bundled="compact",
     ),
 )

@@ -19,7 +19,7 @@ class Method(Generic[Array]):
 
     geometry = Geometry()
     cpu_tile_pixels = 1 << 17
-    takes_strength = False  # whether `expose` applies the strength; otherwise the caller blends with the input
+    takes_strength = False  # whether `expose` applies the strength; otherwise the runner blends with the input
 
     def summarise(self, rgb: Pixels) -> Pixels:
         """All that the whole-picture work needs."""

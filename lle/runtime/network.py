@@ -6,6 +6,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from lle.runtime.method import Guide, Method
+from lle.runtime.tiling import Core
 
 Maps = Guide[Tensor]
 
@@ -15,6 +16,7 @@ class Network(Method[Tensor], nn.Module):
 
     name: ClassVar[str]  # stored in weights files
     cpu_tile_pixels = 512 * 512
+    takes_denoise = False  # whether `render` scales its denoising by the guide's "denoise", and does none without it
 
     @classmethod
     def from_settings(cls, settings: dict[str, Any]) -> Self:
@@ -33,6 +35,10 @@ class Network(Method[Tensor], nn.Module):
     def official_names(cls) -> dict[str, str]:
         """Our name for each layer in the authors' own checkpoint."""
         return {}
+
+    def render_core(self, tile: Tensor, guide: Maps, region: Tensor, core: Core) -> Tensor:
+        """Only the part that is kept, for which a network may save work on the halo."""
+        return self.render(tile, guide, region)[..., *core]
 
     def render_padded(self, image: Tensor, guide: Maps, region: Tensor) -> Tensor:
         """`render` for any size, in one pass."""

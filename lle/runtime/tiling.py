@@ -33,7 +33,11 @@ class Geometry:
         return max(-side % self.multiple, self.minimum - side)
 
 
-def render_tiled(render: Callable[[Pixels, Region], Pixels], rgb: Pixels, geometry: Geometry, budget: int) -> Pixels:
+Core = tuple[slice, slice]  # the rows and columns of a tile that are kept
+Render = Callable[[Pixels, Region, Core], Pixels]  # gives the core
+
+
+def render_tiled(render: Render, rgb: Pixels, geometry: Geometry, budget: int) -> Pixels:
     """Apply `render` to tiles of about `budget` pixels, halo not counted, and join them without blending."""
     height, width = rgb.shape[:2]
     output = np.empty(rgb.shape, rgb.dtype)
@@ -43,8 +47,8 @@ def render_tiled(render: Callable[[Pixels, Region], Pixels], rgb: Pixels, geomet
         below, right = (geometry.padding(side) for side in tile.shape[:2])
         if below or right:
             tile = np.pad(tile, ((0, below), (0, right), (0, 0)), mode="edge")
-        rendered = render(tile, Region(top, left, height, width))
-        output[rows, columns] = rendered[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
+        core = np.s_[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
+        output[rows, columns] = render(tile, Region(top, left, height, width), core)
     return output
 
 

@@ -1,5 +1,8 @@
 """Running a network on pixels: device, precision, folded BatchNorm and tiles."""
 
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 
 import cv2
@@ -9,10 +12,12 @@ from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from lle.base.pixels import Pixels
+from lle.runtime.controls import Controls
+from lle.runtime.grading import controlled, grade_of, graded
 from lle.runtime.network import Maps, Network
 from lle.runtime.replay import Replayed, Tensors
-from lle.runtime.runner import Runner
-from lle.runtime.tiling import Region
+from lle.runtime.runner import AUTOMATIC, Runner
+from lle.runtime.tiling import Core, Region
 
 GPU_TILE_PIXELS = 2048 * 2048
 
@@ -23,40 +28,88 @@ class TorchRunner(Runner):
     def __init__(self, network: Network, device: torch.device) -> None:
         super().__init__(fold_batch_norm(network.eval().requires_grad_(False)))
         network.to(device=device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.device, self.device_name = device, str(device)
+        self.network, self.device, self.device_name = network, device, str(device)
         self.tile_pixels = network.cpu_tile_pixels if device.type == "cpu" else GPU_TILE_PIXELS
         self._analysed = Replayed(lambda inputs: network.analyse(inputs["summary"]))
         self._exposed = Replayed(partial(_exposed, network))
-        self._render_part = partial(_render_planes, network)
-        self._render_whole = Replayed(self._render_part)
+        self._render_whole = Replayed(partial(_render_planes, network))
+        self._cores_each: int | None = None
+        self._device_lock = threading.Lock()
         # Once it has freed a block this large, glibc keeps smaller ones and stops faulting them in for every layer.
         np.empty(31 << 20, np.uint8)
 
+    def refused(self, controls: Controls) -> list[str]:
+        return ["denoise"] if controls.denoise and not self.network.takes_denoise else []
+
     @torch.inference_mode()
     def analyse(self, rgb: Pixels) -> tuple[Maps, Tensor]:
-        summary = torch.from_numpy(self.method.summarise(rgb)).permute(2, 0, 1)[None].contiguous().to(self.device)
-        return self._analysed({"summary": summary}), summary
+        summary = torch.from_numpy(self.method.summarise(rgb)).permute(2, 0, 1)[None].contiguous()
+        with self._turn():
+            summary = summary.to(self.device)
+            return self._analysed({"summary": summary}), summary
 
     @torch.inference_mode()
-    def _expose(self, guide: Maps, summary: Tensor, strength: float) -> Maps:
-        return self._exposed(guide | {"summary": summary, "strength": summary.new_full((), strength)})
+    def expose(self, guide: Maps, summary: Tensor, controls: Controls = AUTOMATIC) -> Maps:
+        with self._turn():
+            return self._exposed(guide | {"summary": summary, "strength": summary.new_full((), controls.strength)})
+
+    def with_gain(self, exposed: Maps, gain: float) -> Maps:
+        return exposed | {"input_gain": torch.tensor(gain, device=self.device)}
+
+    def denoising(self, exposed: Maps, controls: Controls) -> float:
+        if not (self.network.takes_denoise and controls.needs_method):
+            return 0
+        return exposed["denoise"].clamp(0, 1).item() if controls.denoise is None else controls.denoise
+
+    @contextmanager
+    def shared(self, threads: int) -> Iterator[Callable[[int], None]]:
+        """Whole pictures side by side are faster than one on all cores, which wait for each other at every layer."""
+        cores = torch.get_num_threads()
+
+        def share(threads: int) -> None:
+            self._cores_each = max(1, cores // max(1, threads))
+
+        share(threads)
+        try:
+            yield share
+        finally:
+            self._cores_each = None
+            torch.set_num_threads(cores)
+
+    def _turn(self) -> AbstractContextManager[object]:
+        """A thread's share of the cores, or the whole GPU."""
+        if (cores := self._cores_each) and cores != torch.get_num_threads():
+            torch.set_num_threads(cores)
+        return nullcontext() if self.device.type == "cpu" else self._device_lock
+
+    def _controlled(self, exposed: Maps, controls: Controls) -> Maps:
+        with self._turn():
+            return controlled(exposed, grade_of(controls, self.network.takes_strength, self.device), controls)
 
     @torch.inference_mode()
-    def _render_tile(self, guide: Maps, tile: Pixels, region: Region) -> Pixels:
+    def _render_tile(
+        self, guide: Maps, controls: Controls, is_idle: bool, tile: Pixels, region: Region, core: Core
+    ) -> Pixels:
         is_whole = tile.shape[0] >= region.picture_height and tile.shape[1] >= region.picture_width
-        render = self._render_whole if is_whole else self._render_part  # the tiles of one picture differ in shape
-        place = torch.tensor([region], dtype=torch.float32, device=self.device)
-        return _to_pixels(render(guide | {"planes": _to_planes(tile, self.device), "region": place})["planes"])
+        with self._turn():
+            place = torch.tensor([region], dtype=torch.float32, device=self.device)
+            inputs = guide | {"planes": _to_planes(tile, self.device), "region": place}
+            if is_whole and not is_idle:  # the tiles of one picture differ in shape, so they are not replayed
+                return _to_pixels(self._render_whole(inputs)["planes"])[core]
+            return _to_pixels(_render_planes(None if is_idle else self.network, inputs, core)["planes"])
 
 
-def _render_planes(network: Network, inputs: Tensors) -> Tensors:
+def _render_planes(network: Network | None, inputs: Tensors, core: Core | None = None) -> Tensors:
     """From 3 x H x W levels to levels of the same type. `inputs` holds the guide too."""
-    planes = inputs["planes"]
+    planes, region = inputs["planes"], inputs["region"]
     full = 1 if planes.is_floating_point() else torch.iinfo(planes.dtype).max
-    with torch.autocast(planes.device.type, torch.float16, enabled=planes.is_cuda, cache_enabled=False):
-        output = network.render(planes[None].float().mul_(1 / full), inputs, inputs["region"])
-    output = output[0].float().clamp_(0, 1)
-    return {"planes": output.mul_(full).round_().to(planes.dtype) if full > 1 else output}
+    tile = planes[None].float().mul_(inputs.get("input_gain", 1) / full)
+    image = rendered = tile[..., *core] if core else tile
+    if network:
+        with torch.autocast(planes.device.type, torch.float16, enabled=planes.is_cuda, cache_enabled=False):
+            rendered = network.render_core(tile, inputs, region, core) if core else network.render(tile, inputs, region)
+    output = graded(image, rendered, inputs)
+    return {"planes": (output.mul_(full).round_().to(planes.dtype) if full > 1 else output)[0]}
 
 
 def _exposed(network: Network, inputs: Tensors) -> Maps:

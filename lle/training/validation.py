@@ -24,7 +24,7 @@ def validate(network: Network, dataset: Dataset, device: torch.device, most: int
     for number, example in enumerate(dataset.held_out[:most] or [_any_example(dataset)]):
         pictures = [shrunk(dataset.store[path], MOST_PIXELS) for path in example.paths]
         dark, *label = pictures if example.dark else darken(np.random.default_rng(number), pictures[0])
-        output = method.render(dark, *method.analyse(dark), 1.0)
+        output = method.enhance(dark)
         dark, output, *label = (to_depth(pixels, np.uint8) for pixels in (dark, output, *label))
         if label and dataset.held_out:
             scores.append((min(psnr(output, label[0]), BEST_PSNR), ssim(output, label[0])))

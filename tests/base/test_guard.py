@@ -15,6 +15,7 @@ from helpers import load, names_in, output, run_lle, save
 from scenes import dark_photo
 
 from lle import Enhancer, LleError, TrainingOptions, train
+from lle.enhancing.pictures import PictureEnhancer
 from lle.methods.table import METHODS
 
 DARK = dark_photo()[100:164, 200:296]
@@ -87,7 +88,7 @@ def test_a_folder_of_originals_within_the_source_is_no_output(refused, photos, n
 def test_earlier_results_within_the_source_are_known_even_after_a_copy(lle, refused, photos):
     lle("enhance", photos, "-o", "photos/out", *GAMMA)
     shutil.copytree(photos, "copy", copy_function=shutil.copyfile)
-    assert "skipped 2" in lle("enhance", "copy", "-o", "copy/out", *GAMMA, "--skip-existing").out
+    assert "2 skipped" in lle("enhance", "copy", "-o", "copy/out", *GAMMA, "--skip-existing").out
     save("copy/out/a.png", DARK // 2)
     assert "copy/out/a.png" in refused("enhance", "copy", "-o", "copy/out", *GAMMA, "--overwrite")
 
@@ -144,17 +145,17 @@ def test_a_table_on_stdout_stands_alone_and_can_be_appended(photos):
 
 @pytest.mark.parametrize("has_links", [True, False])
 def test_a_file_that_appears_during_the_work_is_kept(lle, photos, monkeypatch, has_links):
-    enhance = Enhancer.enhance_picture
+    enhance = PictureEnhancer.changed
 
-    def meanwhile(self, picture):
+    def meanwhile(*arguments, **options):
         Path("out").mkdir(exist_ok=True)
         Path("out/a.png").write_text("theirs")
-        return enhance(self, picture)
+        return enhance(*arguments, **options)
 
     def no_links(*_):
         raise OSError(errno.EPERM, "Operation not permitted")
 
-    monkeypatch.setattr(Enhancer, "enhance_picture", meanwhile)
+    monkeypatch.setattr(PictureEnhancer, "changed", meanwhile)
     if not has_links:
         monkeypatch.setattr(Path, "hardlink_to", no_links)
     assert "out/a.png appeared" in lle("enhance", photos, "-o", "out", *GAMMA, code=1).err

@@ -1,12 +1,12 @@
 import hashlib
 import json
-import os
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from browser import needs_browser, opened, seen
 from helpers import load, names_in, save
 from scipy import stats
 
@@ -148,29 +148,22 @@ def test_a_lead_within_chance_is_marked(lle, folders):
     assert cells["| lucky"].startswith("**") and cells["| steady"].endswith("†") and "†" not in cells["| poor"]
 
 
-@pytest.mark.skipif(not shutil.which("chromedriver"), reason="needs Chromium and its driver")
+@needs_browser
 def test_the_slider_in_a_browser(lle, folders):
-    from selenium import webdriver
+    from selenium.webdriver import ActionChains
     from selenium.webdriver.support.select import Select
 
     lle(*folders, "-m", "gamma,he")
-    options = webdriver.ChromeOptions()
-    flags = "headless disable-gpu disable-quic no-first-run"
-    flags += " disable-background-networking disable-component-update disable-sync"
-    for flag in flags.split() + ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0):
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as browser:
-        browser.get(Path("report/index.html").resolve().as_uri())
+    with opened("report/index.html") as browser:
         Select(browser.find_element("id", "method")).select_by_visible_text("Gamma")
-        viewer = browser.find_element("id", "viewer")
+        stage = browser.find_element("css selector", ".stage")
         for name in NAMES:
             Select(browser.find_element("id", "picture")).select_by_visible_text(name)
-            browser.execute_script("return Promise.all([...document.images].map((image) => image.decode()))")
             before, after = load(Path("low", name)), load(Path("report/pictures/gamma", name))
             for offset in (-60, 60):
-                webdriver.ActionChains(browser).move_to_element_with_offset(viewer, offset, 0).click().perform()
-                viewer.screenshot("shot.png")
-                shot, split = load("shot.png")[..., :3], 104 + offset
+                seen(browser)
+                ActionChains(browser).move_to_element_with_offset(stage, offset, 0).click().perform()
+                shot, split = seen(browser), 104 + offset
                 assert abs(shot[5:-5, 5 : split - 12].mean() - before[5:-5, 5 : split - 12].mean()) < 3
                 assert abs(shot[5:-5, split + 12 : -5].mean() - after[5:-5, split + 12 : -5].mean()) < 3
 

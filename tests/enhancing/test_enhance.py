@@ -16,6 +16,7 @@ from scenes import dark_photo
 
 from lle import Enhancer, LleError
 from lle.enhancing.plan import plan_batch
+from lle.enhancing.tasks import Choices
 from lle.methods.table import METHODS
 
 DARK = dark_photo()[100:190, 200:320]
@@ -35,7 +36,10 @@ def test_a_folder_is_mirrored_and_strays_are_passed_over(lle, dark, compact):
     assert names_in("out") == ["B.JPG", "a.png", "trip/夜 [red].webp"]
     assert gap(load("out/a.png"), compact(DARK)) == 0
     assert load("out/a.png").mean() > 2.5 * DARK.mean()
-    assert result.out.splitlines()[-1] == "Wrote 3 pictures to out/ with compact on cpu"
+    assert (
+        result.out.splitlines()[-1]
+        == "Wrote 3 pictures to out/ with compact on cpu: 3 brightened, 0 unchanged, 0 skipped, 0 failed"
+    )
     assert "2 other files" in result.err
 
 
@@ -57,7 +61,7 @@ def test_existing_outputs_stop_the_run_before_any_work(lle, refused, dark):
     line = refused("enhance", dark, "-o", "out")
     assert "--overwrite" in line and "--skip-existing" in line
     assert names_in("out") == ["a.png"]
-    assert "skipped 1" in lle("enhance", dark, "-o", "out", "-m", "gamma", "--skip-existing").out
+    assert "1 skipped" in lle("enhance", dark, "-o", "out", "-m", "gamma", "--skip-existing").out
     assert len(load("out/a.png")) == 5
     lle("enhance", dark, "-o", "out", "-m", "gamma", "--overwrite")
     assert len(load("out/a.png")) == len(DARK)
@@ -91,7 +95,7 @@ def test_two_inputs_never_share_an_output(tmp_path_factory, names):
     folder = tmp_path_factory.mktemp("names")
     for stem, suffix in names:
         (folder / (stem + suffix)).touch()
-    targets = [task.output.name.name for task in plan_batch([folder], folder / "out", "png").tasks]
+    targets = [task.target.name for task in plan_batch([folder], folder / "out", Choices(), "png").tasks]
     assert len({name.lower().replace("e\u0301", "é") for name in targets}) == len(list(folder.iterdir()))
     assert all(name.endswith(".png") for name in targets)
 
@@ -216,7 +220,7 @@ def test_a_rank_checks_only_its_own_outputs(dark, monkeypatch):
     save("out/B.JPG", DARK)
     for name, value in {"RANK": "1", "LOCAL_RANK": "1", "WORLD_SIZE": "2", "TORCHELASTIC_RUN_ID": "a"}.items():
         monkeypatch.setenv(name, value)
-    assert [task.source.name for task in plan_batch([dark], "out").tasks] == ["a.png"]
+    assert [task.source.name for task in plan_batch([dark], "out", Choices()).tasks] == ["a.png"]
 
 
 def test_only_networks_load_torch(dark):
@@ -233,5 +237,5 @@ def test_a_new_namesake_is_not_skipped_for_the_other_s_result(lle, here):
     save("dark/a.jpg", DARK)
     lle(*command)
     save("dark/a.png", DARK[:7])
-    assert "skipped" not in lle(*command).out
+    assert "0 skipped" in lle(*command).out
     assert len(load("out/a.png.png")) == 7

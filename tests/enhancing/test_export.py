@@ -20,13 +20,21 @@ PICTURES = [
 ]
 
 
-@pytest.mark.parametrize(("method", "strength"), [("compact", 1), ("fast", 0.6), ("supervised", 0.8)])
+@pytest.mark.parametrize(
+    ("method", "controls"),
+    [
+        ("compact", {}),
+        ("compact", {"denoise": 0.5, "exposure": 0.7, "shadows": 0.3, "warmth": -0.5}),
+        ("fast", {"strength": 0.6}),
+        ("supervised", {"strength": 0.8, "saturation": 0.2}),
+    ],
+)
 @pytest.mark.slow
-def test_onnx_runtime_gives_the_same_pictures(lle, tmp_path, method, strength):
-    lle("export", "-o", tmp_path / "model.onnx", "--method", method, "--strength", strength)
+def test_onnx_runtime_gives_the_same_pictures(lle, tmp_path, method, controls):
+    lle("export", "-o", tmp_path / "model.onnx", "--method", method, *(f"--{k}={v}" for k, v in controls.items()))
     assert str(ROOT).encode() not in (tmp_path / "model.onnx").read_bytes()
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx", providers=["CPUExecutionProvider"])
-    enhance = Enhancer(method, strength=strength, device="cpu")
+    enhance = Enhancer(method, device="cpu", **controls)
     for pixels in PICTURES:
         (output,) = session.run(["enhanced"], {"image": pixels.transpose(2, 0, 1)[None].astype(np.float32) / 255})
         assert gap((output[0].transpose(1, 2, 0) * 255).round(), enhance(pixels)) <= 1

@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageCms, IptcImagePlugin, PngImagePlugin
 from scenes import dark_photo
 
-from lle import Enhancer, LleError, read_picture
+from lle import Enhancer, LleError, read_picture, write_picture
 from lle.base.pixels import srgb_to_linear
 from lle.training.data.dataset import Store
 
@@ -34,7 +34,9 @@ def shown(path):
     """In sRGB, by LittleCMS."""
     with Image.open(path) as image:
         icc = io.BytesIO(image.info.get("icc_profile") or SRGB)
-        return np.asarray(ImageCms.profileToProfile(image.convert("RGB"), icc, io.BytesIO(SRGB)))
+        return np.asarray(
+            ImageCms.profileToProfile(image.convert("RGB"), icc, io.BytesIO(SRGB), flags=ImageCms.Flags.NOOPTIMIZE)
+        )
 
 
 def with_chunk(path, kind, content):
@@ -46,33 +48,6 @@ def with_chunk(path, kind, content):
 def with_segment(path, marker, content):
     data = Path(path).read_bytes()
     Path(path).write_bytes(data[:2] + struct.pack(">BBH", 0xFF, marker, len(content) + 2) + content + data[2:])
-
-
-def write_dng(path, light, **more):
-    tags = [
-        (33421, "H", 2, (2, 2)),
-        (33422, "B", 4, (0, 1, 1, 2)),
-        (50706, "B", 4, (1, 4, 0, 0)),
-        (50708, "s", 0, "Cam"),
-    ]
-    tags += [(271, "s", 0, "Test"), (272, "s", 0, "Cam"), (50717, "I", 1, 65535), (50728, "2I", 3, (1,) * 6)]
-    tifffile.imwrite(path, (light * 65535).round().astype(np.uint16), photometric="cfa", extratags=tags, **more)
-
-
-@pytest.mark.parametrize("peak", [0.18, 0.8])
-def test_raw_is_developed_on_the_srgb_curve_whatever_its_peak(here, peak):
-    write_dng("a.dng", np.repeat([0.002, 0.01, 0.05, peak], 32) * np.ones((64, 1)))
-    assert read_picture("a.dng").colour[32, 16:96:32, 1] / 257 == pytest.approx([6.6, 25.5, 63.2], abs=0.3)
-
-
-def test_raw_that_cannot_be_read_says_why(here):
-    write_dng("a.dng", np.full((64, 64), 0.1))
-    Path("cut.dng").write_bytes(Path("a.dng").read_bytes()[:-500])
-    Path("a.tif").write_bytes(Path("a.dng").read_bytes())
-    write_dng("xl.dng", np.full((64, 64), 0.1), compression="jpegxl_dng")
-    for name, cause in (("cut.dng", "cut short"), ("a.tif", "RAW"), ("xl.dng", "JPEG XL")):
-        with pytest.raises(LleError, match=cause):
-            read_picture(name)
 
 
 @given(
@@ -153,7 +128,9 @@ def test_jpeg_xl_keeps_its_curve_and_a_repacked_jpeg_its_metadata(here):
     jpeg = save("a.jpg", PHOTO, comment="Kept", icc_profile=imagecodecs.cms_profile("adobergb")).read_bytes()
     Path("a.jxl").write_bytes(imagecodecs.jpegxl_encode_jpeg(jpeg))
     COPY.enhance_file("a.jxl", "b.jpg")
-    assert Path("b.jpg").read_bytes() == jpeg
+    before, after = Image.open("a.jpg"), Image.open("b.jpg")
+    assert gap(np.asarray(after), np.asarray(before)) == 0
+    assert (after.info["comment"], after.info["icc_profile"]) == (b"Kept", before.info["icc_profile"])
 
 
 @given(st.floats(0.3, 0.7), st.integers(1000, 3000), st.booleans())
@@ -231,7 +208,7 @@ def test_a_profile_of_look_up_tables(here, compact, with_matrix):
 @pytest.mark.parametrize("suffix", [".png", ".tif", ".webp", ".bmp"])
 def test_a_curve_named_by_number(here, suffix):
     with_chunk(save("a.png", DARK), b"cICP", bytes([1, 8, 0, 1]))
-    COPY.enhance_file("a.png", f"b{suffix}")
+    write_picture(f"b{suffix}", read_picture("a.png"))
     assert gap(srgb_to_linear(shown(f"b{suffix}") / 255) * 255, DARK) < 1.5
 
 
@@ -242,7 +219,7 @@ def test_exif_as_png_text(here, keyword):
     text.add_text(
         f"Raw profile type {keyword}", f"\n{keyword}\n{len(exif.tobytes()):8}\n{exif.tobytes().hex()}\n", zip=True
     )
-    COPY.enhance_file(save("a.png", DARK, pnginfo=text), "b.png")
+    write_picture("b.png", read_picture(save("a.png", DARK, pnginfo=text)))
     assert gap(load("b.png"), np.rot90(DARK, -1)) == 0 and Image.open("b.png").getexif()[Tag.Orientation] == 1
 
 

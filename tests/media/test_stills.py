@@ -92,7 +92,7 @@ def test_round_trip(tmp_path_factory, height, width, channels, form):
 def test_orientation_is_applied_exactly_once(tmp_path_factory, orientation, suffix, width):
     source = save(tmp_path_factory.mktemp("turn") / f"a{suffix}", DARK[:9, :width] * 6, exif=camera_exif(orientation))
     target = source.with_name("out.png")
-    Enhancer("gamma", strength=0).enhance_file(source, target)
+    write_picture(target, read_picture(source))
     expected = np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(source.read_bytes()))))
     assert gap(load(target), expected) == 0
     assert Image.open(target).getexif().get(Tag.Orientation, 1) == 1
@@ -208,6 +208,8 @@ def test_real_files_come_back_whole(lle, tmp_path, source):
         return
     lle(*command)
     (target,) = tmp_path.iterdir()
+    if target.read_bytes() == source.read_bytes():  # a copy, which would leave the writer untried
+        write_picture(target, read_picture(source), exact=True)
     before, after = read_picture(source), read_picture(target)
     recoded = target.suffix == ".jpg" and before.jpeg is None  # turned or CMYK
     if white := BEYOND_PILLOW.get(source.name):

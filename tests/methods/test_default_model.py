@@ -1,5 +1,6 @@
 """What a photographer expects of the default weights. weights/README.md lists the values."""
 
+import cv2
 import numpy as np
 import pytest
 import scenes
@@ -85,11 +86,12 @@ def test_a_plain_border_does_not_set_the_exposure(colour, widths):
     assert inside.mean() == pytest.approx(enhance(dark).mean(), rel=0.1)
 
 
-@pytest.mark.parametrize("background", [(18, 18, 18), (40, 44, 52), (0, 43, 54)])
+@pytest.mark.parametrize("background", [(18, 18, 18), (40, 44, 52), (0, 43, 54), (0, 0, 0)])
 @pytest.mark.parametrize("size", [(1280, 720), (390, 844)])
 def test_a_dark_screenshot_comes_back_unchanged(compact, background, size):
     pixels = scenes.screenshot(background, size)
-    assert gap(compact(pixels), pixels) == 0
+    as_jpeg = cv2.imdecode(cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 75])[1], cv2.IMREAD_COLOR)
+    assert gap(compact(pixels), pixels) == gap(compact(as_jpeg), as_jpeg) == 0
 
 
 @pytest.mark.parametrize("width", [1, 4, 8])

@@ -14,7 +14,7 @@ from lle.methods.loading import load_method
 from lle.methods.lsgan.attention import MBCMHSA
 from lle.methods.lsgan.curve import curve_logits, develop
 from lle.methods.lsgan.discriminator import Discriminator
-from lle.methods.lsgan.finishing import MOST_SHADOWS, finish, slopes_from
+from lle.methods.lsgan.finishing import DEGREE, MOST_SHADOWS, curve_from, finish
 from lle.methods.lsgan.generator import Generator
 from lle.methods.lsgan.settings import SHAPES, VARIANTS
 from lle.methods.lsgan.thumbnail import thumbnail
@@ -44,22 +44,23 @@ def test_ablation_variants(variant, blocks, has_maps):
     assert bool(generator.analyse(torch.rand(1, 3, 128, 128))) == has_maps
 
 
+def test_the_default_s_attention_maps_follow_the_picture():
+    guide, _ = load_method("compact", None, "cpu")[1].analyse(dark_photo())
+    assert all(guide[name].std((2, 3)).mean() > 1e-3 for name in ("shadows", "gates"))
+
+
 def test_the_default_s_multiply_adds():
     method, dark = load_method("compact", None, "cpu")[1], dark_photo()
     with FlopCounterMode(display=False) as counter:
-        method.render(dark, *method.analyse(dark), 1)
+        method.enhance(dark)
     assert 4000 < counter.get_total_flops() / 2 / (400 * 600) < 23_700 / 3
 
 
 @given(st.integers(0, 10**6), st.floats(0.7, 40), st.floats(0, MOST_SHADOWS))
 def test_finishing_keeps_order_hue_black_and_white(seed, gain, shadows):
-    one, draw = torch.ones(1, 1, 1, 1), torch.randn(1, 11, 1, 1, generator=torch.Generator().manual_seed(seed))
-    guide = {"black": 0 * one, "balance": one, "gain": gain * one, "shadows": shadows * one, "amount": one}
-    guide |= {
-        "slopes": slopes_from(draw.clamp(-1.5, 1.5)),
-        "highlights": 0.03 * one,
-        "saturation": torch.ones(1, 2, 1, 1),
-    }
+    one, draw = torch.ones(1, 1, 1, 1), torch.randn(1, DEGREE, 1, 1, generator=torch.Generator().manual_seed(seed))
+    guide = {"black": 0 * one, "balance": one, "gain": gain * one, "shadows": shadows * one, "highlights": 0.03 * one}
+    guide |= {"curve": curve_from(draw.clamp(-2, 2)), "saturation": torch.ones(1, 2, 1, 1)}
     ramp, region = torch.linspace(0, 1, 256).expand(1, 3, 1, 256), torch.tensor([[0.0, 0, 1, 256]])
     greys = finish(ramp, guide, region)[0, 0, 0]
     assert (greys.diff() > 0).all() and greys[[0, -1]].tolist() == pytest.approx([0, 1], abs=1e-4)

@@ -159,9 +159,9 @@ def test_tiles_leave_no_seams(name):
 
     def seam(picture, halo):
         network.geometry, analysis, method.tile_pixels = replace(geometry, halo=halo), method.analyse(picture), 10**7
-        whole = method.render(picture, *analysis, 1)
+        whole = method.render(picture, method.expose(*analysis))
         method.tile_pixels = 64 * 45
-        return gap(method.render(picture, *analysis, 1), whole)
+        return gap(method.render(picture, method.expose(*analysis)), whole)
 
     side, photo = 3 * geometry.halo + 75, DARK * 3
     assert seam(photo[:side, :45], geometry.halo) <= 1 and seam(photo[:45, :side], geometry.halo) <= 1

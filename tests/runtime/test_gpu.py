@@ -120,12 +120,12 @@ def test_cuda_takes_any_depth_and_layout(compact, dtype):
 @needs_cuda
 def test_a_small_gpu_gets_smaller_tiles():
     dark, method = np.tile(dark_photo(), (5, 4, 1)), load_method("compact", None, "cuda")[1]
-    expected, before = method.render(dark, *method.analyse(dark), 1), method.tile_pixels
+    expected, before = method.enhance(dark), method.tile_pixels
     torch.cuda.empty_cache()
     room = torch.cuda.memory_reserved() + (200 << 20)
     torch.cuda.set_per_process_memory_fraction(room / torch.cuda.mem_get_info()[1])
     try:
-        assert gap(method.render(dark, *method.analyse(dark), 1), expected) <= 1
+        assert gap(method.enhance(dark), expected) <= 1
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
     assert method.tile_pixels < before

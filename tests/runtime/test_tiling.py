@@ -27,11 +27,11 @@ def test_a_tile_sees_its_part_of_the_stretched_maps(height, width, channels_last
 def test_tiles_cover_the_picture_and_know_their_place(height, width, geometry, budget):
     pixels = np.random.default_rng(0).integers(0, 255, (height, width, 3), np.uint8)
 
-    def render(tile, region):
+    def render(tile, region, core):
         assert all(side % geometry.multiple == 0 and side >= geometry.minimum for side in tile.shape[:2])
         assert region.top % geometry.multiple == 0
         assert (tile[0, 0] == pixels[region.top, region.left]).all()
-        return tile + 1
+        return tile[core] + 1
 
     assert (render_tiled(render, pixels, geometry, budget) == pixels + 1).all()
 
@@ -41,19 +41,19 @@ def test_tiled_equals_untiled(name):
     dark = dark_photo(9, 2)[:397, :589]
     method = load_method(name, None, "cpu")[1]
     analysis, method.tile_pixels = method.analyse(dark), 10**7
-    whole = method.render(dark, *analysis, 1)
+    whole = method.render(dark, method.expose(*analysis))
     method.tile_pixels = 140 * 140
-    assert gap(method.render(dark, *analysis, 1), whole) <= 1
+    assert gap(method.render(dark, method.expose(*analysis)), whole) <= 1
 
 
 def test_running_out_of_memory_falls_back_to_smaller_tiles(monkeypatch):
     dark, method = dark_photo(), load_method("compact", None, "cpu")[1]
-    expected, render = method.render(dark, *method.analyse(dark), 1), method.method.render
+    expected, render = method.enhance(dark), method.method.tone.lift
 
     def small_device(tile, *rest):
         if tile[0, 0].numel() > 150_000:
             raise torch.OutOfMemoryError
         return render(tile, *rest)
 
-    monkeypatch.setattr(method.method, "render", small_device)
-    assert gap(method.render(dark, *method.analyse(dark), 1), expected) <= 1
+    monkeypatch.setattr(method.method.tone, "lift", small_device)
+    assert gap(method.enhance(dark), expected) <= 1

@@ -44,6 +44,8 @@ def carried(metadata: Metadata, format_name: str) -> tuple[Metadata, tuple[str, 
         metadata = _from_png(metadata, places, lost)
     if format_name != "jpeg":
         metadata = _from_jpeg(metadata, lost)
+    if metadata.mark and "xmp" in places:
+        metadata = replace(metadata, xmp=metadata.mark.in_xmp(metadata.xmp))
     if metadata.comment and "comment" not in places and "exif" in places:
         block = exif.with_text(metadata.exif, Tag.UserComment, png_text.as_text(metadata.comment))
         metadata = replace(metadata, exif=block, comment=None) if block else metadata

@@ -42,6 +42,11 @@ def orientation_in(exif: bytes | None) -> float | None:
     return structure.number(structure.read().get(Tag.Orientation))
 
 
+def moves_of(orientation: float | None) -> tuple[bool, bool, bool]:
+    """Whether the axes swap, and then whether left and right do, and top and bottom."""
+    return orientation in (5, 6, 7, 8), orientation in (2, 3, 6, 7), orientation in (3, 4, 7, 8)
+
+
 def resolution_in(structure: Structure) -> tuple[float, float] | None:
     tags = structure.read()
     across, down, unit = (structure.number(tags.get(t)) for t in (Tag.XResolution, Tag.YResolution, Tag.ResolutionUnit))

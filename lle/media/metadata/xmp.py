@@ -2,6 +2,8 @@
 
 import re
 
+from lle.media.metadata.exif import moves_of
+
 PREVIEWS_AND_GAIN_MAPS = rb"xmp:Thumbnails|xap:Thumbnails|hdrgm:\w+|HDRGainMap:\w+"
 MOTION = rb"G?Container:Directory|G?Camera:(?:MotionPhoto|MicroVideo)\w*"
 EXTENSION_LINK = rb"xmpNote:HasExtendedXMP"
@@ -20,10 +22,10 @@ def orientation_in(xmp: bytes | None) -> int | None:
 
 
 def refreshed(xmp: bytes | None, has_clip: bool) -> bytes | None:
-    """For upright pixels without previews or gain maps."""
+    """For pixels without previews or gain maps."""
     if not xmp:
         return None
-    text = _without(ORIENTATION.sub(rb"\g<1>1", xmp), PREVIEWS_AND_GAIN_MAPS + b"|" + EXTENSION_LINK)
+    text = _without(xmp, PREVIEWS_AND_GAIN_MAPS + b"|" + EXTENSION_LINK)
     if not has_clip:
         return without_motion(text)
     # The directory lists what follows the picture. Of that, only the clip is carried over.
@@ -32,8 +34,9 @@ def refreshed(xmp: bytes | None, has_clip: bool) -> bytes | None:
     )
 
 
-def with_regions_turned(xmp: bytes | None, swaps: bool, mirrors: bool, flips: bool) -> bytes | None:
-    """Faces are marked on the stored pixels, as the Metadata Working Group lays down."""
+def upright(xmp: bytes, orientation: float | None) -> bytes:
+    """For pixels that were turned. Faces are marked on the stored ones, as the Metadata Working Group lays down."""
+    swaps, mirrors, flips = moves_of(orientation)
 
     def turned(found: re.Match[bytes]) -> bytes:
         text = found[0]
@@ -44,7 +47,7 @@ def with_regions_turned(xmp: bytes | None, swaps: bool, mirrors: bool, flips: bo
             text = re.sub(place, lambda value: b"%s%.6g" % (value[1], 1 - float(value[2])), text)
         return text
 
-    return xmp and re.sub(rb"<mwg-rs:Regions\b.*?</mwg-rs:Regions>", turned, xmp, flags=re.S)
+    return re.sub(rb"<mwg-rs:Regions\b.*?</mwg-rs:Regions>", turned, ORIENTATION.sub(rb"\g<1>1", xmp), flags=re.S)
 
 
 def without_motion(xmp: bytes) -> bytes:

@@ -31,7 +31,7 @@ def decode(data: bytes) -> Picture:
     return picture_of(pixels, metadata, orientation_of(metadata), lossy=True, lost=[GAIN_MAP] * (b"tmap" in header))
 
 
-def encode(picture: Picture, exact: bool) -> bytes:
+def encode(picture: Picture, exact: bool, quality: int | None) -> bytes:
     """Through OpenCV, since Pillow writes neither 10 bits nor lossless AVIF."""
     pixels = picture.colour if picture.alpha is None else np.dstack([to_rgb(picture.colour), picture.alpha])
     bits = 10 if pixels.dtype == np.uint16 else 8
@@ -42,7 +42,7 @@ def encode(picture: Picture, exact: bool) -> bytes:
         cv2.IMAGE_METADATA_ICCP: metadata.icc,
     }
     present = {kind: np.frombuffer(block, np.uint8) for kind, block in blocks.items() if block}
-    options = [cv2.IMWRITE_AVIF_QUALITY, LOSSLESS if exact else QUALITY, cv2.IMWRITE_AVIF_DEPTH, bits]
+    options = [cv2.IMWRITE_AVIF_QUALITY, quality or (LOSSLESS if exact else QUALITY), cv2.IMWRITE_AVIF_DEPTH, bits]
     stored = swap_red_and_blue(pixels >> (8 * pixels.itemsize - bits))
     done, encoded = cv2.imencodeWithMetadata(".avif", stored, list(present), list(present.values()), options)
     if not done:

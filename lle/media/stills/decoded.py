@@ -8,6 +8,7 @@ import numpy as np
 from lle.base.pixels import Pixels, to_depth, to_float
 from lle.media import profiles
 from lle.media.metadata import exif, xmp
+from lle.media.metadata.mark import Mark, without_mark
 from lle.media.picture import Metadata, Picture, left_out
 
 DAMAGED = "the file is damaged or cut short"
@@ -24,16 +25,18 @@ def picture_of(
     dpi = dpi if dpi and all(1 < value < 65536 for value in dpi) else None
     names_colours = metadata.icc or any(kind in (b"sRGB", b"cICP") for kind, _ in metadata.png_chunks)
     is_adobe_rgb = not names_colours and pixels.shape[2] > 2 and exif.says_adobe_rgb(block)
+    packet, stored = without_mark(metadata.xmp), orientation or orientation_of(metadata)
     metadata = replace(
         metadata,
         icc=profiles.adobe_rgb_profile() if is_adobe_rgb else metadata.icc or None,
         exif=block,
-        xmp=xmp.refreshed(
-            xmp.with_regions_turned(metadata.xmp, *_moves(orientation)), has_clip=bool(metadata.motion_clip)
-        ),
+        xmp=xmp.refreshed(packet and xmp.upright(packet, orientation), has_clip=bool(metadata.motion_clip)),
+        extended_xmp=without_mark(metadata.extended_xmp),
+        mark=Mark.within(metadata.xmp) or Mark.within(metadata.extended_xmp),
         dpi=(dpi[1], dpi[0]) if dpi and orientation in (5, 6, 7, 8) else dpi,
     )
-    return Picture.of(pixels, metadata, lossy).noting(*left_out(*lost))
+    picture = Picture.of(pixels, metadata, lossy)
+    return replace(picture, notes=left_out(*lost), orientation=int(stored or 1) if stored in range(1, 9) else 1)
 
 
 def orientation_of(metadata: Metadata) -> float | None:
@@ -42,14 +45,9 @@ def orientation_of(metadata: Metadata) -> float | None:
 
 def upright(pixels: Pixels, orientation: float | None) -> Pixels:
     """Apply an EXIF orientation. Values outside 2..8 change nothing."""
-    swaps, mirrors, flips = _moves(orientation)
+    swaps, mirrors, flips = exif.moves_of(orientation)
     pixels = pixels.swapaxes(0, 1) if swaps else pixels
     return np.ascontiguousarray(pixels[:: -1 if flips else 1, :: -1 if mirrors else 1])
-
-
-def _moves(orientation: float | None) -> tuple[bool, bool, bool]:
-    """Whether the axes swap, and then whether left and right do, and top and bottom."""
-    return orientation in (5, 6, 7, 8), orientation in (2, 3, 6, 7), orientation in (3, 4, 7, 8)
 
 
 def filled_to_type(pixels: Pixels, bits: int) -> Pixels:

@@ -35,12 +35,15 @@ def decode(data: bytes) -> Picture:
     return picture_of(pixels, metadata, orientation=None, lossy=True, lost=_companions(file.info, data))
 
 
-def encode(picture: Picture, exact: bool) -> bytes:
+def encode(picture: Picture, exact: bool, quality: int | None) -> bytes:
     pixels = picture.stacked()
     height, width, channels = pixels.shape
     mode = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}[channels] + (";16" if pixels.dtype == np.uint16 else "")
-    options = plain.save_options(picture.metadata) | {"quality": QUALITY, "enc_params": {"preset": "veryfast"}}
-    if exact:
+    options = plain.save_options(picture.metadata) | {
+        "quality": quality or QUALITY,
+        "enc_params": {"preset": "veryfast"},
+    }
+    if exact and not quality:
         options |= {"quality": -1} | ({} if picture.is_grey else {"chroma": 444, "matrix_coefficients": 0})
     buffer = io.BytesIO()
     _library().encode(mode, (width, height), pixels.tobytes(), buffer, **options)

@@ -42,15 +42,15 @@ def unchanged_file(picture: Picture) -> bytes | None:
     return None
 
 
-def encode(picture: Picture, exact: bool) -> bytes:
+def encode(picture: Picture, exact: bool, quality: int | None) -> bytes:
     """Unchanged pixels keep their compressed data, and so lose nothing."""
     if picture.jpeg:
         kept = _labelled(picture.jpeg, picture)
         if np.array_equal(_pixels(split(kept)[0]), picture.colour):
             return kept
     model, chroma = ("GRAY", "Gray") if picture.is_grey else ("RGB", "444")
-    colour = np.ascontiguousarray(picture.colour)
-    return _labelled(simplejpeg.encode_jpeg(colour, 100 if exact else QUALITY, model, chroma, fastdct=False), picture)
+    colour, quality = np.ascontiguousarray(picture.colour), quality or (100 if exact else QUALITY)
+    return _labelled(simplejpeg.encode_jpeg(colour, quality, model, chroma, fastdct=False), picture)
 
 
 def _labelled(data: bytes, picture: Picture) -> bytes:

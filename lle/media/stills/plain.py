@@ -1,6 +1,7 @@
 """BMP and GIF, and what other formats need of Pillow."""
 
 import io
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -26,12 +27,12 @@ def check_still(frames: int) -> None:
         raise LleError(f"it is an animation of {frames} frames; save it as a video or as single pictures")
 
 
-def decode(kind: type[ImageFile.ImageFile], data: bytes) -> Picture:
-    image = opened(kind, data)
+def decode(class_name: str, data: bytes) -> Picture:
+    image = opened(resolve_name(class_name), data)
     return picture_of(_pixels_of(image), metadata_of(image.info), orientation=None)
 
 
-def encode_bmp(picture: Picture, exact: bool) -> bytes:
+def encode_bmp(picture: Picture, exact: bool, quality: int | None) -> bytes:
     return encoded(picture, "BMP")
 
 

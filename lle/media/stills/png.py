@@ -43,7 +43,7 @@ def decode(data: bytes) -> Picture:
     return picture_of(pixels, metadata, orientation_of(metadata), lost=lost + [GAIN_MAP] * (b"gdAT" in found))
 
 
-def encode(picture: Picture, exact: bool) -> bytes:
+def encode(picture: Picture, exact: bool, quality: int | None) -> bytes:
     pixels = picture.stacked()
     if pixels.shape[2] == 2:  # OpenCV is faster, but writes no grey with alpha
         encoded = bytes(imagecodecs.png_encode(pixels, level=1))

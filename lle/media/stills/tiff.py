@@ -73,7 +73,7 @@ def compression_name(page: Any) -> str:
     return "JPEG XL" if "JPEGXL" in str(name) else str(name)
 
 
-def encode(picture: Picture, exact: bool) -> bytes | bytearray:
+def encode(picture: Picture, exact: bool, quality: int | None) -> bytes | bytearray:
     """Uncompressed, and in the byte order of its EXIF, whose values are copied as they are."""
     pixels, metadata, buffer = picture.stacked(), picture.metadata, io.BytesIO()
     if pixels.nbytes > MOST_BYTES:

@@ -23,8 +23,9 @@ def decode(data: bytes) -> Picture:
     return picture_of(pixels, metadata, orientation_of(metadata), lossy=b"VP8L" not in found)
 
 
-def encode(picture: Picture, exact: bool) -> bytes:
-    options = {"lossless": True, "quality": 20} if exact or not picture.lossy else {"quality": QUALITY}
+def encode(picture: Picture, exact: bool, quality: int | None) -> bytes:
+    is_lossless = not quality and (exact or not picture.lossy)
+    options = {"lossless": True, "quality": 20} if is_lossless else {"quality": quality or QUALITY}
     return plain.encoded(picture, "WEBP", exact=True, **options)
 
 

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
 from statistics import median_low
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 
@@ -20,6 +21,7 @@ READ_OPTIONS = {"format_whitelist": ",".join({*VIDEO_MUXERS.values(), "mpeg"}), 
 UNINDEXED = ("mpegts", "mpeg")
 SKIPS_FRAMES = ("vp8", "mpeg4", "h263")  # a packet of these need not give a frame
 CAMCORDER_NOTES = b"MDPM"
+MARGIN = 2  # seconds by which sound may lie apart from its frames in the file
 
 
 class Damaged(LleError):
@@ -67,12 +69,25 @@ def main_track(reader: Any) -> Any:
     return max(tracks, key=rank)
 
 
+class Part(NamedTuple):
+    """Of a clip, in seconds on its own clock."""
+
+    start: Fraction
+    end: Fraction | None
+    frames: int
+
+    def holds(self, time: Fraction) -> bool:
+        return time >= self.start and (self.end is None or time < self.end)
+
+
 @dataclass
 class Survey:
     """The main track's packets, in the order of decoding. A trim hides some without removing them."""
 
     packets: int = 0
     shown: int = 0
+    bytes: int = 0
+    seconds: float = 0  # if it is timed
     needed: int = 0  # up to the last one that is shown
     unshowable: int = 0  # a recording may start between key frames
     hidden_times: list[int] = field(default_factory=list)  # of the needed ones
@@ -113,7 +128,7 @@ def survey(path: Path) -> Survey:
             counts[packet.stream.index] += 1
             if packet.stream.index != video.index:
                 continue
-            found.packets += 1
+            found.packets, found.bytes = found.packets + 1, found.bytes + packet.size
             starts_whole = packet.is_keyframe if found.packets == 1 else starts_whole
             if first_key is None and packet.is_keyframe:
                 first_key, found.has_camera_notes = packet.pts or 0, CAMCORDER_NOTES in bytes(packet)[:4096]
@@ -130,6 +145,7 @@ def survey(path: Path) -> Survey:
             if packet.dts is not None:
                 decoded_at.append((found.packets, float(packet.dts * video.time_base)))
             hidden = []
+        found.seconds = float((found.end - min(found.shown_times, default=found.end)) * video.time_base)
         if reader.format.name in UNINDEXED:
             _check_times(decoded_at, found)
             found.doubts += ["it ends in zeros, so it may be damaged and lack its end"] * ends_in_zeros(path)
@@ -159,8 +175,10 @@ def _check_times(times: list[tuple[int, float]], found: Survey) -> None:
         found.doubts.append(f"its time jumps after {jumps[0]:.1f} s, so it may be damaged and lack frames there")
 
 
-def decoded(reader: Any, video: Any, others: list[Any], found: Survey) -> Iterator[tuple[Any, list[Any]]]:
-    """Each packet with the frames that it completes, if it is of the main track."""
+def decoded(
+    reader: Any, video: Any, others: list[Any], found: Survey, part: Part | None = None
+) -> Iterator[tuple[Any, list[Any]]]:
+    """Each packet with the frames that it completes, if it is of the main track. A `part` comes with a margin."""
     decoder = video.codec_context
     if decoder is None:
         raise LleError("its video track is in a format that FFmpeg cannot decode")
@@ -169,7 +187,8 @@ def decoded(reader: Any, video: Any, others: list[Any], found: Survey) -> Iterat
     if decoder.name != "h264":  # which marks what it conceals, and would also stop at cameras' odd notes
         decoder.options = {"err_detect": "explode"}
     count, has_fields = 0, False
-    for packet in reader.demux([video, *others]):
+    has_jumped = bool(part) and _seek(reader, video, found, part)
+    for packet in _until(part.end if part else None, reader, [video, *others]):
         if packet.stream.index != video.index:
             yield packet, []
             continue
@@ -178,20 +197,46 @@ def decoded(reader: Any, video: Any, others: list[Any], found: Survey) -> Iterat
         except av.error.FFmpegError as error:
             if isinstance(error, MemoryError):
                 raise
-            if count or not found.unshowable:
+            if count or not (found.unshowable or has_jumped):
                 raise Damaged(f"decoding fails after {count} frames") from error
             frames = []
         for frame in frames:
-            if not count and frame.pts is not None and reader.format.name in UNINDEXED:
+            if not (count or has_jumped) and frame.pts is not None and reader.format.name in UNINDEXED:
                 # Cameras that refresh the picture in stripes mark the first stripe as a key frame.
                 found.unshowable = max(found.unshowable, sum(time < frame.pts for time in found.shown_times))
-            if frame.is_corrupt and count >= found.unshowable:
+            is_margin = part and frame.pts is not None and not part.holds(frame.pts * video.time_base)
+            if frame.is_corrupt and count >= found.unshowable and not is_margin:
                 raise Damaged(f"frame {count + 1} is broken")
             count, has_fields = count + 1, has_fields or frame.interlaced_frame
         yield packet, frames
     expected = 1 if decoder.name in SKIPS_FRAMES else found.frames // 2 if has_fields else found.frames
-    if count < max(1, expected):
+    if count < (1 if part else max(1, expected)):
         raise Damaged(f"only {count} of {found.frames} frames decode")
+
+
+def _seek(reader: Any, video: Any, found: Survey, part: Part | None) -> bool:
+    """To a key frame well before the part. Without an index and times, it is read from its start."""
+    if not part or reader.format.name in (*UNINDEXED, "avi") or not found.is_timed:
+        return False
+    if (time := int((part.start - MARGIN) / video.time_base)) <= min(found.shown_times):
+        return False
+    reader.seek(time, stream=video)
+    return True
+
+
+def _until(end: Fraction | None, reader: Any, streams: list[Any]) -> Iterator[Any]:
+    """As `demux`, which ends each stream with an empty packet."""
+    for packet in reader.demux(streams):
+        is_main = packet.stream.index == streams[0].index
+        if is_main and end is not None and packet.dts is not None and packet.dts * packet.time_base > end + MARGIN:
+            break
+        yield packet
+    else:
+        return
+    for stream in streams:
+        packet = av.Packet()
+        packet.stream, packet.time_base = stream, stream.time_base
+        yield packet
 
 
 def first_frame(path: Path, found: Survey) -> Any:

@@ -1,6 +1,6 @@
 """What each container holds so that players can play it. FFmpeg would write more, as tracks that none does."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 BLU_RAY_SOUND = frozenset({"ac3", "eac3", "dts", "truehd", "pcm_bluray"})
 _PCM = "pcm_s16le pcm_s16be pcm_s24le pcm_s24be pcm_s32le pcm_s32be pcm_f32le"
@@ -16,6 +16,7 @@ class Container:
     hides_sound: bool = False  # it can mark an encoder's first samples as not to be played
     rotates: bool = True
     has_times: bool = True  # without them, sound starts with the first frame and has no gaps
+    mark_tag: str = "lle"  # where there is no XMP
 
 
 def _codecs(*names: str) -> frozenset[str]:
@@ -60,10 +61,16 @@ CONTAINERS = {
         lossless_encoder="pcm_s24le",
         rotates=False,
         has_times=False,
+        mark_tag="encoded_by",
     ),
     "mpegts": Container(
-        "MPEG-TS", _codecs("h264 hevc mpeg2video aac aac_latm mp2 mp3 ac3 eac3 dts opus dvb_subtitle"), rotates=False
+        "MPEG-TS",
+        _codecs("h264 hevc mpeg2video aac aac_latm mp2 mp3 ac3 eac3 dts opus dvb_subtitle"),
+        rotates=False,
+        mark_tag="service_provider",
     ),
 }
-BLU_RAY = Container("M2TS", CONTAINERS["mpegts"].codecs | BLU_RAY_SOUND | {"hdmv_pgs_subtitle"}, rotates=False)
+BLU_RAY = replace(
+    CONTAINERS["mpegts"], label="M2TS", codecs=CONTAINERS["mpegts"].codecs | BLU_RAY_SOUND | {"hdmv_pgs_subtitle"}
+)
 BLU_RAY_SUFFIXES = (".mts", ".m2ts")

@@ -1,34 +1,27 @@
 """The main track of a result: frames changed as RGB and encoded anew, or packets copied."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from typing import Any
 
 import av
-import cv2
 import numpy as np
-from av.video.reformatter import Interpolation, VideoReformatter
+from av.video.reformatter import VideoReformatter
 
 from lle.base.errors import LleError
 from lle.base.pixels import Pixels, resized
 from lle.media import profiles
 from lle.media.colour import ColourSpace
+from lle.media.video import encoders
 from lle.media.video.clip import Survey
 from lle.media.video.containers import CONTAINERS
+from lle.media.video.shown import BT_709, EXACT, FULL_RANGE, RGB, RgbReader, matrix_of, turned, turns_of
 
-FrameFunction = Callable[[Pixels, ColourSpace | None], Pixels]
+# It gives one upright picture for each that it gets, and may read ahead.
+FrameFunction = Callable[[Iterator[Pixels], ColourSpace | None], Generator[Pixels, None, None]]
 
-ENCODERS = {
-    "libx264": {"crf": "17", "preset": "veryfast"},
-    "libx265": {"crf": "18", "preset": "veryfast", "x265-params": "log-level=none"},
-    "libvpx-vp9": {"crf": "22", "b": "0", "deadline": "realtime", "cpu-used": "6"},
-}
-UNCHANGED_CRF = "8"
-QUARTER_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 COLOUR_TAGS = ("color_range", "colorspace", "color_primaries", "color_trc")
-FULL_RANGE = 2
-RGB, BT_709, UNSPECIFIED = 0, 1, 2
-MATRICES = (RGB, BT_709, UNSPECIFIED, 4, 5, 6, 7, 9)  # those that swscale converts
-EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT  # else it darkens by a level
 # The units in which cameras put their position and their settings.
 NOTE_UNITS = {"h264": "6", "hevc": "39|40", "av1": "5", "vp8": None, "vp9": None}
 
@@ -44,7 +37,7 @@ class CopiedFrames:
         if units:  # the filter has brought along the tag by which the source's container knows the codec
             self.stream.codec_context.codec_tag = bytes(4)
 
-    def packets(self, packet: Any, frames: list[Any]) -> list[Any]:
+    def packets(self, packet: Any) -> list[Any]:
         self._left -= 1
         if self._left < 0 or not packet.size:
             return []
@@ -57,39 +50,44 @@ class CopiedFrames:
 
 
 class EncodedFrames:
-    def __init__(self, writer: Any, video: Any, first: Any, change: FrameFunction | None) -> None:
+    def __init__(
+        self, writer: Any, video: Any, first: Any, found: Survey, codec: str | None, quality: int | None
+    ) -> None:
         _check_encodable(video, first)
-        self._change, self._time_base = change, video.time_base
-        self._deep = max(component.bits for component in first.format.components) > 8
-        self._has_no_times = video.container.format.name == "avi"
-        self._is_iso = CONTAINERS[writer.format.name].is_iso
-        self._last_time: int | None = None
+        self._rgb, self._from_rgb = RgbReader(first), VideoReformatter()
+        self._time_base, self._is_iso = video.time_base, CONTAINERS[writer.format.name].is_iso
         self._durations: dict[int, int] = {}  # by time; encoders forget them, and a last frame may be held for long
-        self._to_rgb, self._from_rgb = VideoReformatter(), VideoReformatter()
-        self._space = _space_of(first.color_trc)
         self.notes: list[str] = []
-        self.stream = self._add_stream(writer, video, first)
+        codec = codec or encoders.codec_for(writer.format.name, video.codec_context.name, self._rgb.is_deep)
+        options = encoders.options_for(codec, quality, found, first, float(video.guessed_rate or 25))
+        self.stream = self._add_stream(writer, video, first, codec, options)
 
-    def packets(self, packet: Any, frames: list[Any]) -> list[Any]:
-        packets = [encoded for frame in frames for encoded in self.stream.encode(self._result_of(frame))]
-        packets += [] if packet.size else self.stream.encode(None)
-        for encoded in packets:
-            encoded.duration = self._durations.pop(encoded.pts, 0) or encoded.duration
-        if packets and not packet.size and self._is_iso:  # MP4 reads the end from the last packet to be decoded
-            packets[-1].duration = max(packets, key=lambda encoded: encoded.pts).duration
+    def packets(self, frames: Iterator[Any], change: FrameFunction | None) -> Generator[list[Any], None, None]:
+        """Those that each frame releases, with the rest among the last frame's."""
+        waiting: list[Any] | None = None
+        with closing(self._changed(frames, change) if change else self._unchanged(frames)) as results:
+            for result in results:
+                if waiting is not None:
+                    yield waiting
+                waiting = self._encoded(result)
+        rest = [*(waiting or []), *self._encoded(None)]
+        if rest and self._is_iso:  # MP4 reads the end from the last packet to be decoded
+            rest[-1].duration = max(rest, key=lambda encoded: encoded.pts).duration
+        if waiting is not None:
+            yield rest
+
+    def _encoded(self, frame: Any) -> list[Any]:
+        packets = self.stream.encode(frame)
+        for packet in packets:
+            packet.duration = self._durations.pop(packet.pts, 0) or packet.duration
         return packets
 
-    def _add_stream(self, writer: Any, video: Any, first: Any) -> Any:
-        muxer, source = writer.format.name, video.codec_context.name
-        takes_hevc = muxer not in ("avi", "3gp") and (source == "hevc" or (self._deep and source != "h264"))
-        codec = "libvpx-vp9" if muxer == "webm" else "libx265" if takes_hevc else "libx264"
-        options = ENCODERS[codec] | ({"bf": "0"} if muxer == "avi" else {})
-        rate = video.guessed_rate or 25
-        stream = writer.add_stream(codec, rate, options | ({} if self._change else {"crf": UNCHANGED_CRF}))
-        encoder, name = stream.codec_context, first.format.name
-        is_full = first.width % 2 or first.height % 2 or "444" in name or first.format.is_rgb
+    def _add_stream(self, writer: Any, video: Any, first: Any, codec: str, options: dict[str, str]) -> Any:
+        options = options | ({"bf": "0"} if writer.format.name == "avi" else {})
+        stream = writer.add_stream(encoders.ENCODERS.get(codec, codec), video.guessed_rate or 25, options)
+        encoder = stream.codec_context
         encoder.width, encoder.height = first.width, first.height
-        encoder.pix_fmt = f"yuv{'444' if is_full else '422' if '422' in name else '420'}p{'10le' * self._deep}"
+        encoder.pix_fmt = encoders.layout_for(codec, first, self._rgb.is_deep)
         if encoder.pix_fmt not in {layout.name for layout in encoder.codec.video_formats}:
             encoder.pix_fmt = encoder.pix_fmt.removesuffix("10le")
             self.notes.append("it was reduced to 8 bits, which is all that this build of the encoder writes")
@@ -105,36 +103,37 @@ class EncodedFrames:
         encoder.thread_type = "AUTO"
         return stream
 
-    def _result_of(self, frame: Any) -> Any:
-        if frame.interlaced_frame:
-            raise LleError("it is interlaced; deinterlace it first")
+    def _changed(self, frames: Iterator[Any], change: FrameFunction) -> Generator[Any, None, None]:
+        stamps = deque[tuple[int, int, int]]()
+
+        def pictures() -> Iterator[Pixels]:
+            for frame in frames:
+                stamps.append((frame.pts, frame.duration, turns_of(frame)))
+                yield self._rgb.whole(frame)
+
+        with closing(change(pictures(), self._rgb.space)) as results:
+            for rgb in results:
+                time, duration, turns = stamps.popleft()
+                yield self._stamped(self._from(rgb, turns), time, duration)
+
+    def _unchanged(self, frames: Iterator[Any]) -> Generator[Any, None, None]:
         encoder = self.stream.codec_context
-        time = frame.dts if self._has_no_times or frame.pts is None else frame.pts
-        if time is None or (self._last_time is not None and time <= self._last_time):
-            time = 0 if self._last_time is None else self._last_time + (frame.duration or 1)
-        layouts = ((f.width, f.height, f.format.name, f.colorspace, f.color_range) for f in (frame, encoder))
-        if self._change or len(set(layouts)) > 1:
-            result = self._from(_fitted(self._changed(frame), encoder.width, encoder.height))
-        else:
-            result = _bare_copy(frame)
+        for frame in frames:
+            layouts = {(f.width, f.height, f.format.name, f.colorspace, f.color_range) for f in (frame, encoder)}
+            result = _bare_copy(frame) if len(layouts) == 1 else self._from(self._rgb.whole(frame), turns_of(frame))
+            yield self._stamped(result, frame.pts, frame.duration)
+
+    def _stamped(self, frame: Any, time: int, duration: int) -> Any:
         for tag in COLOUR_TAGS:
-            setattr(result, tag, getattr(encoder, tag))
-        result.pts, result.duration, result.time_base, self._last_time = time, frame.duration, self._time_base, time
-        self._durations[time] = frame.duration
-        return result
+            setattr(frame, tag, getattr(self.stream.codec_context, tag))
+        frame.pts, frame.duration, frame.time_base, self._durations[time] = time, duration, self._time_base, duration
+        return frame
 
-    def _changed(self, frame: Any) -> Pixels:
-        """`change` sees the frame upright. Deep ones go through planes: swscale turns packed 16-bit RGB blue."""
-        frame.colorspace = _matrix_of(frame.colorspace, self.stream.codec_context)
-        layout, turns = "gbrp16le" if self._deep else "rgb24", round(frame.rotation / 90) % 4
-        ranges = {"src_color_range": frame.color_range, "dst_color_range": FULL_RANGE}
-        rgb = self._to_rgb.reformat(frame, format=layout, interpolation=EXACT, **ranges).to_ndarray()
-        return _turned(self._change(_turned(rgb, turns), self._space), -turns % 4) if self._change else rgb
-
-    def _from(self, rgb: Pixels) -> Any:
+    def _from(self, upright: Pixels, turns: int) -> Any:
         encoder = self.stream.codec_context
-        frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), "gbrp16le" if self._deep else "rgb24")
-        frame.colorspace = _matrix_of(encoder.colorspace, encoder)
+        rgb = np.ascontiguousarray(_fitted(turned(upright, -turns % 4), encoder.width, encoder.height))
+        frame = av.VideoFrame.from_ndarray(rgb, "gbrp16le" if self._rgb.is_deep else "rgb24")
+        frame.colorspace = matrix_of(encoder.colorspace, encoder)
         ranges = {"src_color_range": FULL_RANGE, "dst_color_range": encoder.color_range}
         return self._from_rgb.reformat(frame, format=encoder.pix_fmt, interpolation=EXACT, **ranges)
 
@@ -152,21 +151,6 @@ def _check_encodable(video: Any, first: Any) -> None:
         raise LleError("it has an alpha channel, which the output could not keep")
     if "spherical" in video.codec_context.coded_side_data:
         raise LleError("it is 360-degree video, whose projection the output could not keep")
-    if first.colorspace not in MATRICES:
-        raise LleError(f"its colours are coded with matrix {first.colorspace}; export it with BT.709 or BT.2020")
-
-
-def _matrix_of(tag: int, encoder: Any) -> int:
-    """Players take HD without a tag for BT.709, and swscale would take it for BT.601."""
-    return BT_709 if tag == UNSPECIFIED and (encoder.width >= 1280 or encoder.height > 576) else tag
-
-
-def _space_of(transfer: int) -> ColourSpace | None:
-    if profiles.HDR_TRANSFERS.get(transfer) == "HLG":
-        return ColourSpace.hlg()
-    if transfer in profiles.GAMMAS:
-        return ColourSpace(profiles.LEVELS ** profiles.GAMMAS[transfer], np.eye(3))
-    return None
 
 
 def _bare_copy(frame: Any) -> Any:
@@ -187,7 +171,3 @@ def _fitted(rgb: Pixels, width: int, height: int) -> Pixels:
     across, down = (max(1, round(side * scale)) for side in rgb.shape[1::-1])
     bars = [(spare // 2, spare - spare // 2) for spare in (height - down, width - across, 0)]
     return np.pad(resized(rgb, across, down), bars)
-
-
-def _turned(rgb: Pixels, quarter_turns: int) -> Pixels:
-    return cv2.rotate(rgb, QUARTER_TURNS[quarter_turns]) if quarter_turns else rgb

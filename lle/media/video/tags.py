@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from lle.media.metadata.mark import OPENING
+
 # Tags that describe the file as it was stored, and not what it shows.
 STORAGE = ("major_brand", "minor_version", "compatible_brands", "encoder", "duration", "vendor_id")
 STATISTICS = ("bps", "number_of_", "_statistics_")
@@ -16,6 +18,7 @@ def kept(tags: dict[str, str], strip_metadata: bool) -> dict[str, str]:
         name: value
         for name, value in tags.items()
         if not name.lower().startswith(STORAGE + STATISTICS)
+        and not value.startswith(OPENING)
         and not (name.lower() == "handler_name" and NO_NAME.search(value))
     }
 

@@ -1,5 +1,6 @@
 """A result's sound and subtitles: copied where its container can hold them, and otherwise converted or named."""
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from fractions import Fraction
@@ -8,7 +9,7 @@ from typing import Any
 import av
 import numpy as np
 
-from lle.media.video.clip import Damaged, is_iso
+from lle.media.video.clip import Damaged, Part, is_iso
 from lle.media.video.containers import Container
 
 LEAST_GAP = 0.05  # seconds
@@ -22,12 +23,13 @@ def codec_of(stream: Any) -> str | None:
 
 
 class CopiedTrack:
-    def __init__(self, writer: Any, source: Any) -> None:
-        self.stream = writer.add_stream_from_template(source, opaque=True)
+    def __init__(self, writer: Any, source: Any, part: Part | None = None) -> None:
+        self.stream, self._part = writer.add_stream_from_template(source, opaque=True), part
         self._last_time: int | None = None
 
     def packets(self, packet: Any) -> list[Any]:
-        return [self._taken_over(packet)] if packet.size and not packet.is_discard else []
+        is_outside = self._part and not self._part.holds((packet.pts or 0) * packet.time_base)
+        return [self._taken_over(packet)] if packet.size and not (packet.is_discard or is_outside) else []
 
     def _taken_over(self, packet: Any) -> Any:
         if packet.dts is not None:
@@ -65,9 +67,11 @@ class CopiedSound(CopiedTrack):
 
 
 class ConvertedSound:
-    """With a `start` in seconds, the sound begins exactly there, and silence fills its gaps."""
+    """With a `start` in seconds, the sound begins exactly there, and silence fills its gaps. So it ends at `end`."""
 
-    def __init__(self, writer: Any, source: Any, encoder: str, start: Fraction | None, notes: list[str]) -> None:
+    def __init__(
+        self, writer: Any, source: Any, encoder: str, start: Fraction | None, end: Fraction | None, notes: list[str]
+    ) -> None:
         decoder, rates = source.codec_context, av.Codec(encoder, "w").audio_rates
         self._rate = decoder.rate if not rates or decoder.rate in rates else 48000
         channels = decoder.layout.nb_channels
@@ -79,7 +83,7 @@ class ConvertedSound:
             self.stream.codec_context.bit_rate = min(4 * self._rate, 96_000) * channels
         self._listener, self._notes, self._fills_gaps = _Listener(), notes, start is not None
         self._next_sample = None if start is None else round(start * self._rate)
-        self._has_begun = False
+        self._has_begun, self._last_sample = False, math.inf if end is None else round(end * self._rate)
         self._resampler: Any = None
         self._source_form: tuple[str, str, int] | None = None
 
@@ -105,7 +109,9 @@ class ConvertedSound:
     def _timed(self, frame: Any) -> Iterator[Any]:
         """Containers round times, so samples are counted. Only a real gap is followed."""
         stated, least_gap = round((frame.time or 0) * self._rate), round(LEAST_GAP * self._rate)
-        samples = frame.to_ndarray()
+        samples = frame.to_ndarray()[:, : int(np.clip(self._last_sample - stated, 0, frame.samples))]
+        if not samples.size:
+            return
         if self._next_sample is None or (stated - self._next_sample > least_gap and not self._fills_gaps):
             self._next_sample = stated
         if self._fills_gaps and (stated - self._next_sample > least_gap or not self._has_begun):

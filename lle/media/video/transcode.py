@@ -1,9 +1,10 @@
 """Streaming a video's frames through a function, with its timing, sound and tags kept or their loss named."""
 
 from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 
@@ -11,10 +12,14 @@ from lle.base.errors import LleError, is_out_of_memory, reason
 from lle.base.files import check_regular
 from lle.base.outputs import Output
 from lle.media.formats import VIDEO_MUXERS
+from lle.media.metadata.mark import Mark, without_mark
 from lle.media.picture import left_out
 from lle.media.video import boxes, clip, tags
+from lle.media.video.choices import ClipChoices
 from lle.media.video.containers import BLU_RAY, BLU_RAY_SOUND, BLU_RAY_SUFFIXES, CONTAINERS
+from lle.media.video.encoders import UNCHANGED_QUALITY
 from lle.media.video.frames import NOTE_UNITS, CopiedFrames, EncodedFrames, FrameFunction, has_alpha
+from lle.media.video.shown import deinterlaced, part_of, shown
 from lle.media.video.tracks import LEAST_GAP, ConvertedSound, CopiedSound, CopiedTrack, codec_of, first_sound_time
 
 TRACK_DATA = {
@@ -26,27 +31,46 @@ TRACK_DATA = {
 }
 
 
-def transcode(
-    source: Path, output: Output, change: FrameFunction | None, strip_metadata: bool, notes: list[str]
-) -> Generator[tuple[int, int], None, None]:
-    """Yield the frames done and their total, and add to `notes`. Without `change`, frames are copied."""
-    suffix = output.name.suffix.lower()
+class Order(NamedTuple):
+    change: FrameFunction | None  # without it, frames are copied
+    strip_metadata: bool
+    choices: ClipChoices
+    quality: int | None
+    mark: Mark
+
+
+def surveyed(source: Path, target: Path, choices: ClipChoices) -> clip.Survey:
+    suffix = target.suffix.lower()
     if suffix not in VIDEO_MUXERS:
-        raise LleError(f"cannot write {output.name}: a video's name must end in {', '.join(VIDEO_MUXERS)}")
+        raise LleError(f"cannot write {target}: a video's name must end in {', '.join(VIDEO_MUXERS)}")
+    if choices.suffix_for(suffix) != suffix:
+        raise LleError(f"cannot write {target}: {suffix} cannot hold {choices.codec}; use {choices.suffix_for(suffix)}")
     check_regular(source)
-    with output.writing() as partial:
+    with explained_for(source):
+        return clip.survey(source)
+
+
+def transcode(
+    source: Path, found: clip.Survey, output: Output, order: Order, notes: list[str]
+) -> Generator[tuple[int, int], None, None]:
+    """Yield the frames done and their total, and add to `notes`."""
+    with output.writing() as partial, explained_for(source):
         try:
-            found = clip.survey(source)
-            try:
-                yield from _write(source, found, partial, suffix, change, strip_metadata, notes, may_copy=True)
-            except _CopyDiffers:
-                yield from _write(source, found, partial, suffix, change, strip_metadata, notes, may_copy=False)
-        except (av.error.InvalidDataError, av.error.EOFError) as error:
-            raise LleError(f"cannot enhance {source}: it is damaged, cut short or not a video") from error
-        except Exception as error:
-            if not (isinstance(error, LleError | av.FFmpegError | OSError | ValueError) or is_out_of_memory(error)):
-                raise
-            raise LleError(f"cannot enhance {source}: {reason(error)}") from error
+            yield from _write(source, found, partial, output.name.suffix.lower(), order, notes, may_copy=True)
+        except _CopyDiffers:
+            yield from _write(source, found, partial, output.name.suffix.lower(), order, notes, may_copy=False)
+
+
+@contextmanager
+def explained_for(source: Path) -> Iterator[None]:
+    try:
+        yield
+    except (av.error.InvalidDataError, av.error.EOFError) as error:
+        raise LleError(f"cannot enhance {source}: it is damaged, cut short or not a video") from error
+    except Exception as error:
+        if not (isinstance(error, LleError | av.FFmpegError | OSError | ValueError) or is_out_of_memory(error)):
+            raise
+        raise LleError(f"cannot enhance {source}: {reason(error)}") from error
 
 
 class _CopyDiffers(Exception):
@@ -54,17 +78,10 @@ class _CopyDiffers(Exception):
 
 
 def _write(
-    source: Path,
-    found: clip.Survey,
-    result: Path,
-    suffix: str,
-    change: FrameFunction | None,
-    strip: bool,
-    notes: list[str],
-    may_copy: bool,
+    source: Path, found: clip.Survey, result: Path, suffix: str, order: Order, notes: list[str], may_copy: bool
 ) -> Iterator[tuple[int, int]]:
     with clip.open_file(source) as reader:
-        job = _Job(source, reader, found, suffix, change, strip)
+        job = _Job(source, reader, found, suffix, order)
         job.choose_between_copying_and_encoding(may_copy)
         try:
             with clip.open_file(result, "w", job.muxer, job.muxer_options()) as writer:
@@ -78,10 +95,8 @@ def _write(
 
 
 class _Job:
-    def __init__(
-        self, path: Path, reader: Any, found: clip.Survey, suffix: str, change: FrameFunction | None, strip: bool
-    ) -> None:
-        self.path, self.reader, self.found, self.change, self.strip = path, reader, found, change, strip
+    def __init__(self, path: Path, reader: Any, found: clip.Survey, suffix: str, order: Order) -> None:
+        self.path, self.reader, self.found, self.order, self.strip = path, reader, found, order, order.strip_metadata
         self.video, self.first = clip.main_track(reader), clip.first_frame(path, found)
         self.muxer, self.notes, self.written, self.is_copy = VIDEO_MUXERS[suffix], found.notes, 0, False
         self.tags: list[dict[str, str]] = []
@@ -90,15 +105,19 @@ class _Job:
         is_blu_ray = suffix in BLU_RAY_SUFFIXES and sounds <= BLU_RAY_SOUND
         self.container = BLU_RAY if is_blu_ray else CONTAINERS[self.muxer]
         self.origin = Fraction(0)  # the source's time, in seconds, at which the result begins
-        if not self.container.has_times and reader.format.name != "avi":
+        self.part = part_of(self.video, self.first, found, order.choices)
+        if self.part:
+            self.origin = self.part.start
+        elif not self.container.has_times and reader.format.name != "avi":
             self.origin = (self.first.pts or 0) * self.video.time_base
         elif reader.format.name in clip.UNINDEXED:  # their clocks start anywhere
             self.origin = Fraction(reader.start_time or 0, av.time_base)
 
     def choose_between_copying_and_encoding(self, may_copy: bool) -> None:
-        obstacle = None if self.change else self._why_not_copied(may_copy)
+        is_asked = self.order.change or self.part or self.order.choices.codec
+        obstacle = None if is_asked else self._why_not_copied(may_copy)
         self.notes += [f"its frames were encoded anew, as {obstacle}"] * bool(obstacle)
-        self.is_copy = not (self.change or obstacle)
+        self.is_copy = not (is_asked or obstacle)
 
     def muxer_options(self) -> dict[str, str]:
         options = {"mpegts_m2ts_mode": "1"} if self.container is BLU_RAY else {}
@@ -111,29 +130,44 @@ class _Job:
     def run(self, writer: Any) -> Iterator[tuple[int, int]]:
         frames, tracks = self._add_main_track(writer), self._add_other_tracks(writer)
         for index, track in {self.video.index: frames, **tracks}.items():
-            self.tags.append(tags.kept(self.reader.streams[index].metadata, self.strip))
+            self.tags.append(self._kept(self.reader.streams[index].metadata))
             track.stream.metadata.update(self.tags[-1])
             track.stream.disposition = self.reader.streams[index].disposition
-        writer.metadata.update(tags.kept(self.reader.metadata, self.strip))
-        if not self.strip:
+        writer.metadata.update(self._kept(self.reader.metadata))
+        if not (self.strip or self.container.is_iso):
+            writer.metadata[self.container.mark_tag] = str(self.order.mark)
+        if not (self.strip or self.part):
             writer.set_chapters(self.reader.chapters())
-        done, others = 0, [self.reader.streams[index] for index in tracks]
-        for packet, decoded in clip.decoded(self.reader, self.video, others, self.found):
-            index = packet.stream.index
-            packets = frames.packets(packet, decoded) if index == self.video.index else tracks[index].packets(packet)
+
+        def mux(packets: list[Any]) -> None:
             writer.mux([_earlier(each, self.origin) for each in packets])
-            if decoded:
-                done += len(decoded)
-                yield done, self.found.frames
-        self.written = self.found.shown if self.is_copy else done
+
+        def decoded() -> Iterator[Any]:
+            """All that is copied is written on the way."""
+            others = [self.reader.streams[index] for index in tracks]
+            copied = tracks | ({self.video.index: frames} if isinstance(frames, CopiedFrames) else {})
+            for packet, pictures in clip.decoded(self.reader, self.video, others, self.found, self.part):
+                if track := copied.get(packet.stream.index):
+                    mux(track.packets(packet))
+                yield from pictures
+
+        if isinstance(frames, CopiedFrames):
+            steps: Generator[list[Any], None, None] = ([] for _ in decoded())
+        else:
+            steps = frames.packets(deinterlaced(shown(decoded(), self.video, self.part), self.notes), self.order.change)
+        with closing(steps):
+            for self.written, packets in enumerate(steps, 1):
+                mux(packets)
+                yield self.written, self.part.frames if self.part else self.found.frames
+        self.written = self.found.shown if self.is_copy else self.written
 
     def complete(self, result: Path) -> None:
         if self.is_copy and self.found.hidden_times:
             shown = self.found.end - min(self.found.shown_times)
             boxes.end_edit(result, shown * self.video.time_base.numerator)
-        xmp = b"" if self.strip else clip.xmp_of(self.path, self.reader)
-        if xmp and self.container.is_iso:
-            boxes.append_xmp(result, xmp)
+        xmp = None if self.strip else without_mark(clip.xmp_of(self.path, self.reader))
+        if self.container.is_iso and not self.strip:
+            boxes.append_xmp(result, self.order.mark.in_xmp(xmp))
         elif xmp:
             self.notes += left_out("its XMP")
 
@@ -156,12 +190,22 @@ class _Job:
                 lost += ["its chapters"] * (len(reader.chapters()) < len(self.reader.chapters()))
         return [*self.notes, *left_out(*lost)]
 
+    def _kept(self, own: dict[str, str]) -> dict[str, str]:
+        """A part that begins later would have the wrong timecode."""
+        is_late = self.order.choices.start > 0
+        return {
+            name: value
+            for name, value in tags.kept(own, self.strip).items()
+            if not (is_late and name.lower() == "timecode")
+        }
+
     def _add_main_track(self, writer: Any) -> CopiedFrames | EncodedFrames:
         if self.first.rotation and not self.container.rotates:
             raise LleError(f"{self.container.label} cannot hold its rotation; keep its suffix")
         frames: CopiedFrames | EncodedFrames
         if not self.is_copy:
-            frames = EncodedFrames(writer, self.video, self.first, self.change)
+            quality = self.order.quality or (None if self.order.change else UNCHANGED_QUALITY)
+            frames = EncodedFrames(writer, self.video, self.first, self.found, self.order.choices.codec, quality)
             self.notes += frames.notes
             if self.first.side_data.get("A53_CC") is not None:
                 self.notes += left_out("its closed captions")
@@ -199,7 +243,7 @@ class _Job:
             elif self.strip and stream.type not in ("audio", "video", "subtitle"):
                 continue
             elif stream.type == "subtitle" and codec in self.container.codecs and not self.strip:
-                tracks[stream.index] = CopiedTrack(writer, stream)  # drones log their position in these
+                tracks[stream.index] = CopiedTrack(writer, stream, self.part)  # drones log their position in these
             elif stream.type == "attachment" and self.muxer == "matroska":
                 writer.add_stream_from_template(stream, opaque=True)
             elif not self._is_written_anew(stream):
@@ -211,16 +255,18 @@ class _Job:
     def _add_sound(self, writer: Any, stream: Any) -> CopiedSound | ConvertedSound:
         codec = stream.codec_context.codec
         loses_times = not self.container.has_times and self.reader.format.name != "avi"
-        if codec.canonical_name in self.container.codecs and not loses_times:
+        if codec.canonical_name in self.container.codecs and not (loses_times or self.part):
             with clip.open_file(self.path) as reader:
-                start = first_sound_time(reader, reader.streams[stream.index])
-            return CopiedSound(writer, stream, self.container, start)
+                first_time = first_sound_time(reader, reader.streams[stream.index])
+            return CopiedSound(writer, stream, self.container, first_time)
         encoder = (codec.lossless and self.container.lossless_encoder) or self.container.sound_encoder
-        sound = ConvertedSound(writer, stream, encoder, self.origin if loses_times else None, self.notes)
+        start, end = (self.part.start, self.part.end) if self.part else (self.origin if loses_times else None, None)
+        sound = ConvertedSound(writer, stream, encoder, start, end, self.notes)
         if codec.canonical_name != codec_of(sound.stream):
             change = f"from {codec.canonical_name} to {codec_of(sound.stream)}"
-            self.notes.append(f"its sound was converted {change}, which {self.container.label} can hold")
-        if loses_times and self.origin - (stream.start_time or 0) * stream.time_base > LEAST_GAP:
+            cause = "to be cut exactly" if self.part else f"which {self.container.label} can hold"
+            self.notes.append(f"its sound was converted {change}, {cause}")
+        if loses_times and not self.part and self.origin - (stream.start_time or 0) * stream.time_base > LEAST_GAP:
             self.notes += left_out("its sound before the first frame")
         return sound
 

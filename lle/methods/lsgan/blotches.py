@@ -5,10 +5,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from lle.methods.lsgan.layers import zeroed
+from lle.runtime.tiling import Core
 
 PATCH = 16  # pixels
 TAPS, STEP = 7, 2  # in patches
-REACH = PATCH * (TAPS // 2 * STEP + 2)
+REACH = PATCH * (TAPS // 2 * STEP + 1)
 USUAL_SIZE = 3 / 255  # of a blotch, before the lift
 FAR = 100.0  # a colour that is like no other
 
@@ -20,15 +21,21 @@ class BlotchFilter(nn.Module):
         super().__init__()
         self.settings = nn.Sequential(nn.Conv2d(features + 2, 32, 1), nn.SiLU(), zeroed(nn.Conv2d(32, 4, 1)))
 
-    def forward(self, colours: Tensor, level: Tensor, features: Tensor) -> Tensor:
-        """The change of each patch's colour. `level` is its brightness before the lift."""
+    def forward(self, colours: Tensor, level: Tensor, features: Tensor, part: Core | None) -> Tensor:
+        """The change of each patch's colour. `level` is its brightness before the lift.
+
+        With a `part`, the features and the result are of that alone.
+        """
         light = colours.mean(1, keepdim=True)
+        own = torch.cat([colours - light, light], dim=1)
+        around = F.unfold(F.pad(own, (TAPS // 2 * STEP,) * 4, value=FAR), TAPS, dilation=STEP)
+        around = around.view(len(own), 4, TAPS * TAPS, *own.shape[2:])
+        if part:
+            light, level, own, around = (each[..., *part] for each in (light, level, own, around))
         gain = (light.clamp(min=0) + 0.02) / (level + 0.004)
         inputs = torch.cat([features, gain.log() - 1, (level + 0.004).log() + 3], dim=1)
         hue_range, light_range, share, greyness = (2 * self.settings(inputs)).clamp(-6, 6).split(1, dim=1)
-        own = torch.cat([colours - light, light], dim=1)
-        around = F.unfold(F.pad(own, (TAPS // 2 * STEP,) * 4, value=FAR), TAPS, dilation=STEP)
-        gaps = around.view(len(own), 4, TAPS * TAPS, *own.shape[2:]) - own[:, :, None]
+        gaps = around - own[:, :, None]
         spread, squares = USUAL_SIZE * gain * hue_range.exp(), gaps.square()
         unlike = squares[:, :3].sum(1) / spread**2 + squares[:, 3] / (0.2 * light_range.exp()) ** 2
         to_grey = 2 * greyness - own[:, :3].square().sum(1, keepdim=True) / spread**2

@@ -6,13 +6,12 @@
 | `balance` | White balance, as a gain for each channel |
 | `gain` | Exposure |
 | `shadows` | A map of further gain, for what is still dark after the exposure |
-| `slopes` | A rising curve through `KNOTS` |
+| `curve` | The coefficients of a rising polynomial, which follows a soft shoulder |
 | `highlights` | The share of the input that is kept, which is the least contrast that a lamp keeps |
 | `saturation` | At black and at white |
-| `amount` | How much of all this applies |
 """
 
-from itertools import pairwise
+import math
 
 import torch
 from torch import Tensor
@@ -20,46 +19,53 @@ from torch import Tensor
 from lle.runtime.network import Maps
 from lle.runtime.tensors import constant, cover
 
-KNOTS = (0, 0.03, 0.07, 0.14, 0.25, 0.4, 0.55, 0.7, 0.85, 1.0, 1.3, 2.0)
+DEGREE = 7
 SHADOW_END = 0.7  # an exposed level above this is no shadow, so a lift ends where the sky begins
 MOST_SHADOWS = 3.0  # from 4, levels would change their order
 TINY = 1e-4
+NEUTRAL = {"black": 0.0, "balance": 1.0, "highlights": 1.0, "saturation": 1.0}  # with these, nothing changes
 
 
 def finish(image: Tensor, guide: Maps, region: Tensor) -> Tensor:
-    """Every hue is kept. Values under black stay negative, so that noise keeps its mean."""
+    """The curve acts on the largest channel, so hues are kept and a lamp does not pale.
+
+    Values under black stay negative, so that noise keeps its mean.
+    """
     scale = guide["balance"] / (1 - guide["black"])
     colour = (image * scale).sub_(guide["black"] * scale)
     red, green, blue = colour.split(1, dim=1)
-    peak = torch.maximum(torch.maximum(red, green), blue)
-    light = (red + green).add_(blue).add_(peak, alpha=3).mul_(1 / 6)
+    peak = torch.maximum(torch.maximum(red, green), blue).clamp(min=TINY)
 
-    positive = light.clamp(min=TINY)
-    exposed = positive * guide["gain"]
+    exposed = peak * guide["gain"]
     in_shadow = torch.rsub(exposed, 1, alpha=1 / SHADOW_END).relu_() ** 3
     exposed = torch.addcmul(exposed, exposed * in_shadow, cover(guide["shadows"], region, image))
-    slopes = guide["slopes"] * (1 - guide["highlights"]) / _curve(guide["gain"], guide["slopes"])  # white stays white
-    toned = torch.addcmul(_curve(exposed, slopes), positive, guide["highlights"])
-    gain = toned / positive
+    curve = guide["curve"] * (1 - guide["highlights"]) / _curve(guide["gain"], guide["curve"])  # white stays white
+    gain = (_curve(exposed, curve) / peak).add_(guide["highlights"])
 
     at_black, at_white = guide["saturation"].split(1, dim=1)
-    vividness = gain * (toned * (at_white - at_black)).add_(at_black)
-    vividness = torch.minimum(vividness, (1 - toned).relu_() / (peak - light).clamp(min=TINY))  # nothing clips
-    return (colour * vividness).add_((gain - vividness) * light).lerp_(image, 1 - guide["amount"])
+    vividness = torch.addcmul(at_black, gain * peak, at_white - at_black).mul_(gain)
+    return (colour * vividness).addcmul_(gain - vividness, (red + green).add_(blue), value=1 / 3)
 
 
-def _curve(levels: Tensor, slopes: Tensor) -> Tensor:
-    """Straight between the knots, and flat after the last."""
-    bends = slopes - torch.cat([slopes[:, 1:], torch.zeros_like(slopes[:, :1])], dim=1)
-    first, *others = bends.split(1, dim=1)
-    values = levels.clamp(max=KNOTS[1]) * first
-    for knot, bend in zip(KNOTS[2:], others):
-        values = values.addcmul_(levels.clamp(max=knot), bend)
-    return values
+def faded(guide: Maps, amount: Tensor) -> Maps:
+    """With `amount` of its effect."""
+    return guide | {name: neutral + amount * (guide[name] - neutral) for name, neutral in NEUTRAL.items()}
 
 
-def slopes_from(logits: Tensor) -> Tensor:
-    """At 0, the curve is straight up to 0.85, and then rolls off."""
-    widths = constant([after - before for before, after in pairwise(KNOTS)], logits).view(-1, 1, 1)
-    slopes = constant([1] * (len(KNOTS) - 4) + [0.55, 0.15, 0.03], logits).view(-1, 1, 1) * logits.exp()
-    return slopes / (slopes * widths).sum(1, keepdim=True)
+def _curve(levels: Tensor, coefficients: Tensor) -> Tensor:
+    eased = (2 * levels).sigmoid_().mul(2).sub_(1)  # tanh, which takes three times as long
+    *others, values = coefficients.split(1, dim=1)
+    for coefficient in reversed(others):
+        values = torch.addcmul(coefficient, values, eased)
+    return values * eased
+
+
+def curve_from(logits: Tensor) -> Tensor:
+    """Bernstein's polynomial through rising heights, as coefficients of the powers from 1. 0 is near straight."""
+    rises = logits.exp() * constant([1] * (DEGREE - 3) + [1.2, 1.6, 1.2], logits).view(-1, 1, 1)
+    powers = [
+        [math.comb(DEGREE, power) * math.comb(power - 1, rise) * (-1) ** (power - 1 + rise) for rise in range(DEGREE)]
+        for power in range(1, DEGREE + 1)
+    ]
+    matrix = constant([value for row in powers for value in row], logits).view(DEGREE, DEGREE)
+    return (matrix @ (rises / rises.sum(1, keepdim=True))[..., 0])[..., None]

@@ -8,7 +8,7 @@ from lle.methods.lsgan import safeguards
 from lle.methods.lsgan.attention import MBCMHSA
 from lle.methods.lsgan.attention_map import open_gate
 from lle.methods.lsgan.curve import mean_of
-from lle.methods.lsgan.finishing import KNOTS, MOST_SHADOWS, finish, slopes_from
+from lle.methods.lsgan.finishing import DEGREE, MOST_SHADOWS, curve_from, faded, finish
 from lle.methods.lsgan.layers import box_blur, zeroed
 from lle.methods.lsgan.settings import GeneratorSettings
 from lle.methods.lsgan.thumbnail import whole_thumbnail
@@ -18,7 +18,7 @@ from lle.runtime.tensors import full_precision
 QUANTILES = (0.004, 0.02, 0.06, 0.12, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 0.9, 0.96, 0.99, 0.999)
 STATISTICS = 8 * len(QUANTILES) + 1
 WIDTH, DEEP, HIDDEN = 32, 64, 256
-HEADS = (1, 1, len(KNOTS) - 1, 2, 3, 3, 1, 2, 1)
+HEADS = (1, 1, DEGREE, 2, 3, 3, 1, 2, 1)
 USUAL_LEVEL = 0.55  # of a finished photo
 DOUBT = 0.4  # on either side of even odds, in logits, the effect fades in
 LEAST_LIFT = 0.03  # of the mean; up to it, too
@@ -37,7 +37,12 @@ class FinishingGuide(nn.Module):
         )
         self.adjustments = zeroed(nn.Conv2d(HIDDEN, sum(HEADS), 1))
         self.context = nn.Conv2d(HIDDEN, WIDTH, 1)
-        self.merge = nn.Sequential(nn.Conv2d(WIDTH, WIDTH, 3, padding=1, padding_mode="replicate"), nn.SiLU())
+        # Without the BatchNorm, every unit dies early in training, and the maps come out flat.
+        self.merge = nn.Sequential(
+            nn.Conv2d(WIDTH, WIDTH, 3, padding=1, padding_mode="replicate", bias=False),
+            nn.BatchNorm2d(WIDTH),
+            nn.SiLU(),
+        )
         self.shadows = zeroed(nn.Conv2d(WIDTH, 1, 1))
         self.gates = open_gate(WIDTH, sum(gate_widths))
 
@@ -54,7 +59,7 @@ class FinishingGuide(nn.Module):
         pooled = torch.cat([features.mean((2, 3), keepdim=True), features.std((2, 3), keepdim=True), deep], dim=1)
         with full_precision(thumbnail):
             judged = self.judge(torch.cat([pooled.float(), statistics], dim=1))
-            odds, exposure, slopes, hazes, black, balance, highlights, saturation, shadows = self.adjustments(
+            odds, exposure, curve, hazes, black, balance, highlights, saturation, shadows = self.adjustments(
                 judged
             ).split(HEADS, dim=1)
             merged = self.merge(features.float() + self.context(judged))
@@ -63,12 +68,12 @@ class FinishingGuide(nn.Module):
             return {
                 "odds": 2 * odds,  # that the picture needs a lift, in logits
                 "exposure": exposure,  # in natural logarithms, from the gain that gives the usual level
-                "black": haze * neutral + veil * (floor - neutral) + 0.05 * level * torch.tanh(black),
+                "black": haze * neutral + veil * (floor - neutral) + 0.06 * level * torch.sigmoid(2 * black - 2),
                 "balance": torch.exp(0.3 * torch.tanh(balance - balance.mean(1, keepdim=True))),
-                "shadows": MOST_SHADOWS * torch.sigmoid(2 * (self.shadows(merged) + shadows) - 2.5),
-                "slopes": slopes_from(1.5 * torch.tanh(slopes)),
+                "shadows": MOST_SHADOWS * torch.sigmoid(2 * (0.5 * self.shadows(merged) + shadows) - 2.5),
+                "curve": curve_from(2 * torch.tanh(curve)),
                 "highlights": 0.03 + 0.6 * torch.sigmoid(2 * highlights - 2),
-                "saturation": torch.exp(0.7 * torch.tanh(saturation)),
+                "saturation": torch.exp(0.9 * torch.tanh(saturation)),
                 "gates": F.relu(self.gates(merged)),
             }
 
@@ -93,24 +98,18 @@ class FinishingGuide(nn.Module):
             wanted = wanted * (1 - safeguards.is_screenshot(summary)) * strength.clamp(max=1)
             amount = wanted * ((safeguards.MOST_GAIN * strength.clamp(min=1) - 1) / lift.clamp(min=1)).clamp(max=1)
             maps = {name: border.restore(guide[name]) for name in ("shadows", "gates")}
-            has_bars = (border.rows[0] + border.columns[0]).view(-1, 1, 1, 1) > 0
-            guide["lifts_black"] = 1 - (has_bars & (summary[:, :3, :1, :1].amax(1, True) == 0)).to(colour.dtype)
-            return guide | maps | {"amount": amount, "denoise": (3 * wanted).clamp(max=1), "colour": colour}
+            effect = {"amount": amount, "denoise": (3 * wanted).clamp(max=1), "colour": colour}
+            return faded(guide, amount) | maps | effect
 
     @staticmethod
     def in_full(guide: Maps, thumbnail: Tensor) -> Maps:
         """The guide for this very picture, before any safeguard."""
         gain = (guide["exposure"].exp() * USUAL_LEVEL / _level(thumbnail)).clamp(min=0.7)
-        return (
-            guide
-            | {"gain": gain}
-            | dict.fromkeys(("amount", "denoise", "colour", "lifts_black"), torch.ones_like(gain))
-        )
+        return guide | {"gain": gain}
 
     def lift(self, tile: Tensor, guide: Maps, region: Tensor) -> Tensor:
         with full_precision(tile):
-            # A black offset may be negative, and would then tint the bars of a letterbox.
-            return finish(tile, guide, region) * torch.maximum(tile.sum(1, keepdim=True).sign_(), guide["lifts_black"])
+            return finish(tile, guide, region)
 
 
 def _halving(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:

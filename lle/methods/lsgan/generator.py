@@ -17,18 +17,20 @@ from lle.methods.lsgan.settings import GeneratorSettings
 from lle.methods.lsgan.slim_backbone import SlimBackbone
 from lle.methods.lsgan.thumbnail import point_samples, thumbnail
 from lle.runtime.network import Maps, Network
+from lle.runtime.tensors import full_precision
+from lle.runtime.tiling import Core
 
 TonePath = CurveGuide | FinishingGuide
 
 
 class Generator(Network):
     name = "lsgan"
-    cpu_tile_pixels = 1024 * 1024
+    cpu_tile_pixels = 880 * 880
 
     def __init__(self, settings: GeneratorSettings) -> None:
         super().__init__()
         self.settings = settings
-        self.has_curve = self.takes_strength = settings.curve != "none"
+        self.has_curve = self.takes_strength = self.takes_denoise = settings.curve != "none"
         self.guide: AttentionMapNetwork | FinishingGuide | None
         self.backbone: Backbone | SlimBackbone
         if settings.is_slim:
@@ -70,5 +72,24 @@ class Generator(Network):
         if not self.has_curve:
             return (self.backbone(tile, guide.get("gates"), region) + 1) / 2
         lifted = self.tone.lift(tile, guide, region)
-        correction = self.backbone.correction(lifted, tile, guide["gates"], region)
-        return torch.addcmul(lifted, safeguards.keep_grey(correction, guide["colour"]), guide["denoise"])
+        if "denoise" not in guide:
+            return lifted
+        return _corrected(lifted, self.backbone.correction(lifted, tile, guide["gates"], region), guide)
+
+    def render_core(self, tile: Tensor, guide: Maps, region: Tensor, core: Core) -> Tensor:
+        if not (isinstance(self.backbone, SlimBackbone) and "denoise" in guide):
+            return super().render_core(tile, guide, region, core)
+        lifted = self.tone.lift(tile, guide, region)
+        near = self.backbone.near(core, tile)
+        result = _corrected(
+            lifted[..., *near], self.backbone.correction(lifted, tile, guide["gates"], region, near), guide
+        )
+        rows, columns = (slice(own.start - part.start, own.stop - part.start) for own, part in zip(core, near))
+        return result[..., rows, columns]
+
+
+def _corrected(lifted: Tensor, correction: Tensor, guide: Maps) -> Tensor:
+    identity = torch.eye(3, device=lifted.device)[None, ..., None]
+    mixing = (safeguards.keep_grey(identity, guide["colour"]) * guide["denoise"])[..., 0]
+    with full_precision(lifted):
+        return (mixing @ correction.float().flatten(2)).view(correction.shape).add_(lifted)

@@ -1,5 +1,7 @@
 """Small parts that several networks share."""
 
+from functools import reduce
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -26,5 +28,8 @@ def upsample(features: Tensor, like: Tensor) -> Tensor:
 
 
 def box_blur(maps: Tensor, size: int) -> Tensor:
-    """Pads first: on CUDA, the gradient of a padded channels-last `avg_pool2d` is wrong."""
-    return F.avg_pool2d(F.pad(maps, (size // 2,) * 4, mode="replicate").contiguous(), size, stride=1)
+    """As sums of shifts: `avg_pool2d` is slow, and on CUDA its padded channels-last gradient is wrong."""
+    padded = F.pad(maps, (size // 2,) * 4, mode="replicate")
+    for axis in (2, 3):
+        padded = reduce(torch.add, (padded.narrow(axis, start, maps.shape[axis]) for start in range(size)))
+    return padded / size**2

@@ -12,7 +12,7 @@ from lle.runtime.tensors import resample
 MOST_GAIN = 20
 FULL_EFFECT = 0.12  # the lift, in logits, from which the network acts in full
 BAR_LEVEL = 0.75 / 255
-FLAT, INK, DARK_THEME = 0.02 / 255, 0.55, (7 / 255, 0.4)
+FLAT, INK, DARK_THEME = 0.25 / 255, 0.55, (7 / 255, 0.4)
 
 
 def limit_gain(goal: Tensor, current: Tensor) -> Tensor:
@@ -36,19 +36,19 @@ def keep_grey(channels: Tensor, colour: Tensor) -> Tensor:
 
 
 def is_screenshot(summary: Tensor) -> Tensor:
-    """1 for bright ink beside exactly flat, dark areas. A camera leaves noise, and a lamp has a glow.
+    """1 for thin, bright strokes beside flat, dark areas. A camera leaves noise, and a lamp has a glow.
 
     The fourth channel holds one pixel of each cell, since averaging hides thin strokes.
     """
-    thumbnail, ink = summary[:, :3], (summary[:, 3:] > INK).to(summary.dtype)
+    thumbnail, pixels = summary[:, :3], summary[:, 3:]
     inner, level = thumbnail[..., :-1, :-1], thumbnail[..., :-1, :-1].amax(1, keepdim=True)
     steps = torch.maximum((thumbnail[..., 1:, :-1] - inner).abs(), (thumbnail[..., :-1, 1:] - inner).abs())
-    is_lit = level > DARK_THEME[0]
-    flat = F.pad(((steps.amax(1, keepdim=True) < FLAT) & is_lit & (level < DARK_THEME[1])).to(ink.dtype), (0, 1, 0, 1))
-    flats, lit, inked, beside = (
-        mean_of(each) for each in (flat, is_lit.to(ink.dtype), ink, ink * F.max_pool2d(flat, 7, 1, 3))
-    )
-    return ((flats > 0.15 * lit) & (inked > 0.001) & (inked < 0.15) & (beside > 0.4 * inked)).to(ink.dtype)
+    is_lit, is_flat = level > DARK_THEME[0], (steps.amax(1, keepdim=True) < FLAT) & (level < DARK_THEME[1])
+    is_ink = pixels[..., :-1, :-1] > INK
+    is_stroke = is_ink & (level < 0.7 * pixels[..., :-1, :-1]) & (F.max_pool2d(is_flat.to(level.dtype), 7, 1, 3) > 0)
+    flats, lit, ink, strokes = (mean_of(each.to(level.dtype)) for each in (is_flat & is_lit, is_lit, is_ink, is_stroke))
+    is_text = (strokes > 0.001 + 0.005 * (lit - flats)) & (strokes > 0.3 * ink) & (ink < 0.15)
+    return (is_text & (flats > 0.15 * lit)).to(level.dtype)
 
 
 class Border(NamedTuple):

@@ -8,13 +8,15 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from lle.base.pixels import Pixels, linear_to_srgb, resized, shrunk, srgb_to_linear, to_float
+from lle.base.pixels import Pixels, linear_to_srgb, resized, shrunk, srgb_to_linear, to_float, to_rgb
 from lle.methods.lsgan.finishing_guide import FinishingGuide
 from lle.training.data.sampling import Sampler
 from lle.training.data.unfinish import retouched, to_be_finished
 
 SIDE = FinishingGuide.side
 KEPT_PIXELS, MOST_KEPT = 160 * 120, 10_000  # small copies spare each step the shrinking of large pictures
+VERY_DARK = (0.07, 0.13)  # means between which retouching fades in: the darkest have too little left for it
+GREY_SHARE = 0.06
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,11 @@ class ToneSampler(Sampler):
                 dark = label
             elif draw < 0.15:  # most keep their level, since it says something about the label's
                 dark = linear_to_srgb(srgb_to_linear(dark) * 2.0 ** rng.uniform(-1, 0.7))
-        return dark[:1, :1], label[:1, :1], np.array([0, 0, SIDE, SIDE], np.float32), dark, retouched(label, dark)
+            if label.mean() > 1.1 * dark.mean():
+                label = retouched(label, float(np.interp(dark.mean(), VERY_DARK, (0, 1))))
+        if rng.random() < GREY_SHARE:
+            dark, label = (to_rgb(cv2.cvtColor(each, cv2.COLOR_RGB2GRAY)[..., None]) for each in (dark, label))
+        return dark[:1, :1], label[:1, :1], np.array([0, 0, SIDE, SIDE], np.float32), dark, label
 
     @cached_property
     def _sets(self) -> list[list[tuple[Path, Path]]]:

@@ -10,8 +10,8 @@ from lle.training.data.darken import Scene
 from lle.training.data.sensor import LEVEL, black_offsets, fault_scale, log_uniform, smooth_noise
 
 BLACK_POINT, MOST_PULL = 5 * LEVEL, 30 * LEVEL
-VERY_DARK = (0.07, 0.13)  # means between which retouching fades in
-MORE_COLOUR = 0.14
+MIDDLE = 0.8  # the level up to which a new black point is felt
+MORE_COLOUR = 0.1
 
 
 def to_be_finished(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
@@ -20,8 +20,11 @@ def to_be_finished(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
         photo = low_key  # dark by nature: its highlights are where they belong
     elif rng.random() < 0.07:  # under coloured light, a picture is bright enough at a lower mean
         photo = photo * darken.lamp_colour(rng) ** rng.uniform(0.6, 2)
-    elif rng.random() < 0.05:
-        photo = np.dstack([cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)] * 3)
+    elif rng.random() < 0.14:
+        photo = _with_black_cloth(rng, photo)
+    if rng.random() < 0.15:  # so that pure black is no sign of shadows that were crushed
+        black = rng.uniform(0.02, 0.12)
+        photo = np.minimum(photo, (photo - black) * 1.5).clip(0)
     kind = list(KINDS)[rng.choice(len(KINDS), p=list(KINDS.values()))]
     dark, label, stops = kind(rng, photo)
     if dark is label or (label.mean() > 0.2 and rng.random() < 0.06):  # a result, which must not be lifted again
@@ -31,18 +34,22 @@ def to_be_finished(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
     return (dark + rng.uniform(0, 0.4) * LEVEL * rng.standard_normal(dark.shape, np.float32)).clip(0, 1), label
 
 
-def retouched(label: Pixels, dark: Pixels) -> Pixels:
-    """With its black point set and its colours a little fuller. Very dark pictures have too little left for that."""
-    level = float(dark.mean())
-    share = float(np.interp(level, VERY_DARK, (0, 1)))
-    if not share or label.mean() < 1.1 * level:
-        return label
-    pull = share * float(
-        np.clip(np.quantile(cv2.cvtColor(label, cv2.COLOR_RGB2GRAY), 0.01) - BLACK_POINT, 0, MOST_PULL)
-    )
+def retouched(label: Pixels, share: float) -> Pixels:
+    """With its black point set and its colours a little fuller."""
     grey = cv2.cvtColor(label, cv2.COLOR_RGB2GRAY)[..., None]
-    deeper = grey - pull * ((1 - grey) / (1 - pull - BLACK_POINT)) ** 2
+    pull = share * float(np.clip(np.quantile(grey[::2, ::2], 0.01) - BLACK_POINT, 0, MOST_PULL))
+    deeper = grey - pull * ((1 - grey / MIDDLE).clip(0) / (1 - (pull + BLACK_POINT) / MIDDLE)) ** 2
     return (deeper + (label - grey) * (1 + share * MORE_COLOUR)).clip(0, 1)
+
+
+def _with_black_cloth(rng: Generator, photo: Pixels) -> Pixels:
+    """Something large that is dark by nature, which a shadow must be told from."""
+    rows, columns = np.ogrid[0 : 1 : len(photo) * 1j, 0 : 1 : len(photo) * 1j]
+    width, height = rng.uniform(0.13, 0.33, 2)
+    distance = np.hypot((columns - rng.random()) / width, (rows - rng.uniform(0.3, 1)) / height)[..., None]
+    inside = ((1 - distance - 0.15 * smooth_noise(rng, photo, len(photo) / 6)) * 12).clip(0, 1).astype(np.float32)
+    cloth = rng.uniform(0.01, 0.07) + photo.mean(axis=2, keepdims=True) * rng.uniform(0.03, 0.16)
+    return photo + (cloth - photo) * inside
 
 
 def _fine(rng: Generator, photo: Pixels) -> Scene:
@@ -56,21 +63,41 @@ def _fine(rng: Generator, photo: Pixels) -> Scene:
 
 
 def _short(rng: Generator, photo: Pixels) -> Scene:
-    """A camera's finished JPEG, too dark by up to three stops."""
+    """A camera's finished JPEG, too dark by a few stops."""
     stops = 0.8 + 2.4 * rng.random() ** 1.4
-    return Scene(
-        darken.underexpose(rng, photo, stops) if rng.random() < 0.3 else _less_light(photo, stops), photo, stops
-    )
+    if (draw := rng.random()) < 0.2:  # the light was lost before the camera's curve, whose toe takes still more
+        contrast, brightness = _camera_curve(rng, rng.uniform(0.4, 1))
+        stops += rng.uniform(0, 2) * (rng.random() < 0.5)
+        short = _less_light(_curved(photo, 1 / contrast, -brightness / contrast), stops)
+        dark = _curved(short, contrast, brightness)
+    elif draw < 0.4:  # on a curve without sRGB's straight foot, such as Adobe RGB's
+        dark = photo * np.float32(2 ** (-stops / 2.2))
+    else:
+        dark = darken.underexpose(rng, photo, stops) if draw < 0.5 else _less_light(photo, stops)
+    return Scene(dark, retouched(photo, 0.4), stops)
 
 
 def _flat(rng: Generator, photo: Pixels) -> Scene:
-    """As a raw converter leaves it: dark, pale and of low contrast."""
-    flat = photo + rng.uniform(0.1, 0.9) * photo * (1 - photo) * (1 - 2 * photo)  # an inverse S
+    """As the sensor saw it: without some or all of a camera's curve, which brightens, and adds contrast and colour."""
+    undone = min(1.0, rng.uniform(0.2, 1.4))
+    contrast, brightness = _camera_curve(rng, undone)
+    flat = _curved(photo, 1 / contrast, -brightness / contrast)
     grey = cv2.cvtColor(flat, cv2.COLOR_RGB2GRAY)[..., None]
-    flat = (grey + rng.uniform(0.6, 0.95) * (flat - grey)).clip(0, 1)
-    stops, balance = rng.uniform(0.8, 3.8), np.exp(0.05 * rng.standard_normal(3, np.float32))
-    light = (srgb_to_linear(flat) + 0.025 * rng.random() ** 2) * balance  # flare
-    return Scene(linear_to_srgb(light * 2.0**-stops), photo, stops - 1)
+    flat = (grey + rng.uniform(0.75, 1.05) * (flat - grey)).clip(0, 1)
+    stops = rng.uniform(0, 3) + 0.8 * (1 - undone)
+    balance = np.exp(np.array([1, 0, -1], np.float32) * rng.normal(0, 0.07) + rng.normal(0, 0.02, 3), dtype=np.float32)
+    light = (srgb_to_linear(flat) + 0.015 * rng.random() ** 2) * balance  # flare
+    return Scene(linear_to_srgb(light * 2.0**-stops), retouched(photo, 1), stops - 1)
+
+
+def _camera_curve(rng: Generator, share: float) -> tuple[float, float]:
+    return 1 + share * rng.uniform(0.2, 0.55), share * rng.uniform(0.3, 1)
+
+
+def _curved(photo: Pixels, contrast: float, brightness: float) -> Pixels:
+    """A slope and a shift in logits."""
+    odds = ((photo + 0.002) / (1.012 - photo)) ** contrast * np.float32(np.exp(brightness))
+    return odds / (1 + odds)
 
 
 def _subject_against_light(rng: Generator, photo: Pixels) -> Scene:
@@ -100,8 +127,8 @@ def _subject_against_light(rng: Generator, photo: Pixels) -> Scene:
 
 
 def _city_at_night(rng: Generator, photo: Pixels) -> Scene:
-    """A sky that glows towards the horizon, over dark ground and a few lights. It is still night in the label."""
-    side, share = len(photo), rng.uniform(0.3, 0.75)
+    """A sky that glows towards the horizon, over dark ground and perhaps a few lights. The label is still night."""
+    side, share = len(photo), rng.uniform(0.3, 0.92)
     rows, columns = np.ogrid[0 : 1 : side * 1j, 0 : 1 : side * 1j]
     distance = np.hypot(rows - share, (columns - rng.random()) * rng.random())[..., None].astype(np.float32)
     tint = darken.lamp_colour(rng) ** rng.uniform(0, 0.8)
@@ -110,7 +137,7 @@ def _city_at_night(rng: Generator, photo: Pixels) -> Scene:
     dark = ground + (glow - ground) * darken.sky_mask(rng, photo, share)
     gain = float(np.clip(0.2 / (dark.mean() + 1e-3), 1.5, 4.5))
     label = rolled_off(dark, gain)
-    for _ in range(rng.integers(1, 7)):
+    for _ in range(rng.integers(-2, 7)):
         top, left, height, width = (
             int(side * share) + rng.integers(-10, 8),
             rng.integers(side),
@@ -122,6 +149,16 @@ def _city_at_night(rng: Generator, photo: Pixels) -> Scene:
             light**0.6,
         )
     return Scene(dark, label, 2)
+
+
+def _lit_in_the_dark(rng: Generator, photo: Pixels) -> Scene:
+    """Dim subjects, with deep shadows of their own, in a void that holds only the sensor's tint."""
+    void = darken.sky_mask(rng, photo, rng.uniform(0.35, 0.8), horizon=rng.random() < 0.5)
+    void = np.maximum(void, darken.sky_mask(rng, photo, rng.uniform(0.01, 0.5), horizon=False))
+    lit, stops = photo ** rng.uniform(1, 1.8) * rng.uniform(0.7, 0.95) * (1 - void), rng.uniform(1.5, 4.5)
+    tint = log_uniform(rng, 1, 6) * LEVEL * np.exp(0.35 * (rng.standard_normal(3, np.float32)))
+    stray = tint * np.exp(rng.uniform(0, 0.5) * smooth_noise(rng, photo, len(photo) / rng.uniform(2, 12))) * void
+    return Scene(darken.underexpose(rng, lit, stops) + stray, lit + 1.5 * stray.mean(axis=2, keepdims=True), stops)
 
 
 def _ground_under_sky(rng: Generator, photo: Pixels) -> Scene:
@@ -139,14 +176,15 @@ def _less_light(photo: Pixels, stops: float) -> Pixels:
 
 
 KINDS = {
-    _fine: 0.21,
-    _short: 0.2,
-    _flat: 0.23,
-    darken.low_light: 0.08,
-    darken.backlit: 0.05,
-    _ground_under_sky: 0.04,
+    _fine: 0.19,
+    _short: 0.19,
+    _flat: 0.25,
+    darken.low_light: 0.06,
+    darken.backlit: 0.04,
+    _ground_under_sky: 0.03,
     _subject_against_light: 0.06,
-    darken.night: 0.06,
-    _city_at_night: 0.03,
+    darken.night: 0.05,
+    _lit_in_the_dark: 0.05,
+    _city_at_night: 0.04,
     darken.lamp_lit: 0.04,
 }
