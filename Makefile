@@ -6,7 +6,7 @@ PYTEST := -m pytest -q -n auto
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 DATA ?= ../shared/data
 
-.PHONY: install demo test test-slow lint test-versions test-newest test-lowest constraints bench paper
+.PHONY: install demo pictures test test-slow lint test-versions test-newest test-lowest constraints bench paper
 
 # pyiqa also brings opencv-python, which needs libGL and shares the name cv2, so the headless wheel goes in last.
 define install_all
@@ -28,6 +28,9 @@ install: .venv/.all
 
 demo: .venv/.core
 	$(BIN)/python docs/demo.py build/demo
+
+pictures: .venv/.core
+	$(BIN)/python docs/pictures.py docs/controls
 
 test: .venv/.all
 	$(ONE_THREAD) $(BIN)/python $(PYTEST) -m "not slow"
