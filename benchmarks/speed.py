@@ -1,6 +1,9 @@
 """Every speed and memory figure in docs/benchmarks.md. Name sections to run only those."""
 
 import argparse
+import io
+import subprocess
+import tarfile
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -28,12 +31,26 @@ from lle.runtime.checkpoints import Checkpoint, save_checkpoint
 from lle.runtime.devices import choose_device
 
 SIZES = {"600x400": (600, 400), "1080p": (1920, 1080), "12 MP": (4000, 3000), "24 MP": (6000, 4000)}
+ROOT, RELEASE = Path(__file__).parents[1], "108c180"
 DEVICE = choose_device()
 
 
 def dark_picture(width: int, height: int) -> Pixels:
     photo = cv2.resize(samples.coffee() // 6, (width, height))
     return photo + np.random.default_rng(0).integers(0, 4, photo.shape, np.uint8)
+
+
+def dark_clip(path: Path, count: int) -> Path:
+    """A slow pan with fresh grain in each frame, at a phone's quality."""
+    scene = cv2.resize(samples.coffee() // 6, (1920, 1080))
+    grain = np.random.default_rng(0).integers(0, 4, (1200, 1920, 3), np.uint8)
+    with av.open(path, "w") as file:
+        stream = file.add_stream("libx264", 30, {"preset": "superfast", "crf": "20"}, width=1920, height=1080)
+        for number in range(count):
+            frame = np.roll(scene, 2 * number, 1) + grain[37 * number % 120 :][:1080]
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
+        file.mux(stream.encode(None))
+    return path
 
 
 def peer_on(peer: peers.Peer, pixels: Pixels, dtype: torch.dtype = torch.float32) -> Callable[[], float]:
@@ -90,6 +107,38 @@ def commands(data: Path, scratch: Path) -> None:
     print(f"Listing, naming and checking 100,000 files: {seconds:.2f} s\n")
 
 
+def against_release(data: Path, scratch: Path) -> None:
+    """Whole commands, with the start-up taken off."""
+    with tarfile.open(fileobj=io.BytesIO(subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT))) as archive:
+        archive.extractall(release := scratch / "release", filter="data")
+    jobs = []
+    for size, count in (("600x400", 100), ("1080p", 16), ("12 MP", 5)):
+        for index in range(count + 1):
+            write_picture(scratch / size / f"{index}.jpg", Picture(dark_picture(*SIZES[size])))
+        jobs.append((f"A photo of {size}", "compact", scratch / size / "0.jpg", scratch / size, count))
+    for method, count in (("compact", 30), ("fast", 150)):
+        short, long = (dark_clip(scratch / f"{frames}.mp4", frames) for frames in (4, 4 + count))
+        jobs.append(("A frame of 1080p video", method, short, long, count))
+    rows: list[list[object]] = []
+    for name, method, few, many, count in jobs:
+        output = ("-o", scratch / "out", "--overwrite", "-m", method)
+        then, now = (
+            (lle("enhance", many, *output, code=code)[0] - lle("enhance", few, *output, code=code)[0]) / count
+            for code in (release, ROOT)
+        )
+        rows.append([name, method, then, now, f"{then / now:.1f}x"])
+    show("Seconds against the last release", ["Job", "Method", "Then", "Now", "Ratio"], rows)
+
+
+def controls(data: Path, scratch: Path) -> None:
+    every = dict.fromkeys(("exposure", "shadows", "highlights", "blacks", "saturation", "warmth"), 0.3)
+    pixels, rows = dark_picture(*SIZES["1080p"]), []
+    for method in ("compact", "fast"):
+        enhancers = (Enhancer(method, **given) for given in ({}, {"exposure": 0.3}, every))
+        rows.append([method, *race(*(partial(enhance, pixels) for enhance in enhancers))])
+    show("Seconds at 1080p, array to array", ["Method", "No control", "Exposure", "All six"], rows)
+
+
 def memory(data: Path, scratch: Path) -> None:
     photo = data / "large/scie_24mp.jpg"
     if not photo.exists():
@@ -129,22 +178,11 @@ def niqe(data: Path, scratch: Path) -> None:
 
 
 def video(data: Path, scratch: Path) -> None:
-    frames = [av.VideoFrame.from_ndarray(np.roll(dark_picture(1920, 1080), 2 * n, 1), "rgb24") for n in range(10)]
-    for count in (10, 30, 80, 800):
-        with av.open(scratch / f"{count}.mp4", "w") as file:
-            stream = file.add_stream("libx264", 30, {"preset": "ultrafast"}, width=1920, height=1080)
-            for index in range(count):
-                frames[index % 10].pts = index
-                file.mux(stream.encode(frames[index % 10]))
-            file.mux(stream.encode(None))
-    rows: list[list[object]] = []
-    for method, counts in (("compact", (10, 30)), ("fast", (80, 800))):
-        output = ("-o", scratch / method, "--method", method)
-        (short, low), (long, high) = (lle("enhance", scratch / f"{count}.mp4", *output) for count in counts)
-        rows.append(
-            [method, (counts[1] - counts[0]) / (long - short), f"{counts[0]}: {low:.2f}", f"{counts[1]}: {high:.2f}"]
-        )
-    show("1080p video", ["Method", "Frames a second", "Frames: peak GiB", "Frames: peak GiB"], rows)
+    peaks = [
+        [count, lle("enhance", dark_clip(scratch / f"{count}.mp4", count), "-o", scratch / "out", "-m", "fast")[1]]
+        for count in (100, 1000)
+    ]
+    show("1080p video with fast", ["Frames", "Peak GiB"], peaks)
 
 
 def methods(data: Path, scratch: Path) -> None:
@@ -152,7 +190,9 @@ def methods(data: Path, scratch: Path) -> None:
     pictures, rows = [dark_picture(*SIZES[size]) for size in ("600x400", "12 MP")], []
     for name, info in METHODS.items():
         weights = None
-        if not info.is_ready:  # speed does not depend on the weights
+        if info.kind == "hosted":
+            continue
+        if info.kind == "learned" and not info.weights:  # speed does not depend on the weights
             weights = scratch / name
             save_checkpoint(Guard().file(weights, True), Checkpoint(name, network_class(info)().state_dict()))
         enhance = Enhancer(name, weights)
@@ -171,7 +211,7 @@ def comparison(data: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    usual = [against_peers, scaling, commands, memory, niqe, video, comparison]
+    usual = [against_peers, against_release, controls, scaling, commands, memory, niqe, video, comparison]
     sections = {section.__name__: section for section in (*usual, methods)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=", ".join(sections))

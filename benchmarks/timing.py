@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from rich.console import Console
 from rich.table import Table
@@ -21,7 +22,7 @@ def race(*rivals: Callable[[], object], seconds: float = 3.0) -> list[float]:
     return best
 
 
-def python(*arguments: object) -> tuple[float, float]:
+def python(*arguments: object, code: Path | None = None) -> tuple[float, float]:
     """The seconds and the peak GiB of a fresh Python process."""
     # A child's peak starts at its parent's size, so a small process in between does the measuring.
     measure = (
@@ -30,15 +31,16 @@ def python(*arguments: object) -> tuple[float, float]:
         "print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     command = [sys.executable, "-c", measure, sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = subprocess.run(command, capture_output=True, text=True, cwd=code)
     if done.returncode:
         sys.exit(done.stderr)
     seconds, peak = map(float, done.stdout.split())
     return seconds, peak / (2**30 if sys.platform == "darwin" else 2**20)
 
 
-def lle(*arguments: object) -> tuple[float, float]:
-    return python("-m", "lle", *arguments)
+def lle(*arguments: object, code: Path | None = None) -> tuple[float, float]:
+    """`code` is a checkout to run instead of the installed one."""
+    return python("-m", "lle", *arguments, code=code)
 
 
 def show(title: str, header: list[str], rows: list[list[object]]) -> None:

@@ -10,6 +10,7 @@ from lle.base.errors import LleError
 from lle.base.version import __version__
 
 if TYPE_CHECKING:
+    from lle.comparison.api import compare
     from lle.enhancing.enhancer import Enhancer
     from lle.evaluation.matching import match
     from lle.evaluation.metrics import score
@@ -25,6 +26,7 @@ __all__ = [
     "Picture",
     "TrainingOptions",
     "__version__",
+    "compare",
     "match",
     "read_picture",
     "score",
@@ -36,6 +38,7 @@ _HOMES = {
     "Enhancer": "enhancing.enhancer",
     "Picture": "media.picture",
     "TrainingOptions": "training.options",
+    "compare": "comparison.api",
     "match": "evaluation.matching",
     "read_picture": "media.read",
     "score": "evaluation.metrics",

@@ -13,7 +13,7 @@ import typer
 
 from lle.base.errors import LleError, is_out_of_memory, reason
 from lle.base.version import __version__
-from lle.commands import compare, enhance, export, match, methods, metrics, train
+from lle.commands import compare, download, enhance, export, match, methods, metrics, train
 from lle.commands.display import show, show_error
 from lle.commands.signals import on_stop_signals
 
@@ -35,7 +35,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command(epilog=enhance.EXAMPLES)(enhance.enhance)
-for command in (metrics.metrics, match.match, train.train, compare.compare, methods.methods):
+for command in (metrics.metrics, match.match, train.train, compare.compare, methods.methods, download.download):
     app.command()(command)
 app.command("sift-match", help="Another name for match.")(match.match)
 app.command()(export.export)

@@ -40,6 +40,14 @@ def lle(monkeypatch, capsys):
     return run
 
 
+@pytest.fixture(autouse=True, scope="session")
+def empty_cache(tmp_path_factory):
+    """Weights that the developer has downloaded must not change a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LLE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture
 def refused(lle):
     """Run a command that must fail with one line, and return that line."""

@@ -56,7 +56,7 @@ def test_a_report_is_taken_up_again(lle, here, stored):
         found, expected = (
             pd.read_csv(Path(root, "report", table)).filter(regex="^(?!Seconds)") for root in (".", stored)
         )
-        pd.testing.assert_frame_equal(found, expected, rtol=1e-4)
+        pd.testing.assert_frame_equal(found[list(expected)], expected, rtol=1e-4)
 
 
 def test_every_stored_recipe_means_what_it_did(stored):

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -15,11 +16,14 @@ from lle.base.outputs import Output, Stream
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+    from lle.evaluation.scoring import Found
+
 SPELLED = {"↓": "(lower)", "↑": "(higher)", "†": "+"}
 
 Device = Annotated[
     str, typer.Option(help="auto (CUDA, then MPS, then the CPU), cpu, mps, cuda or cuda:N.", rich_help_panel="Method")
 ]
+PairList = Annotated[Path | None, typer.Option("--pairs", help="A CSV file that says which picture goes with which.")]
 MetricNames = Annotated[
     list[str] | None,
     typer.Option(
@@ -55,10 +59,13 @@ def show_note(text: str) -> None:
     console(stderr=True).print(printable(f"Note: {text}"), style="yellow", soft_wrap=True)
 
 
-def note_unread_pictures(names: Sequence[str]) -> None:
+def show_pairing(found: "Found", stderr: bool = False) -> None:
     """A mean must not leave out pictures unseen."""
-    if names:
-        show_note(f"passed over {counted(len(names), 'file')} in a format that lle does not read: {some_of(names)}")
+    for sentence in found.rules:
+        show(sentence, style="dim", stderr=stderr)
+    for names, why in ((found.unread, "in a format that lle does not read"), (found.unlisted, "not in the list")):
+        if names:
+            show_note(f"passed over {counted(len(names), 'file')} {why}: {some_of(names)}")
 
 
 def show_error(text: str) -> None:

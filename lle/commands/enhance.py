@@ -64,9 +64,16 @@ def enhance(
     lock_exposure: Annotated[bool, video("--lock-exposure", help="Hold one setting for each shot.")] = False,
     sequence: Annotated[bool, video("--sequence", help="Treat each folder of stills as one shot.")] = False,
     method: Annotated[
-        str | None, how("--method", "-m", help="compact (the default), fast, or another of `lle methods`.")
+        str | None,
+        how(
+            "--method",
+            "-m",
+            help="compact (the default), fast, another of `lle methods`, or your own as FILE.py:FACTORY.",
+        ),
     ] = None,
-    weights: Annotated[Path | None, how(help="Weights from `lle train`, or an author's own file.")] = None,
+    weights: Annotated[
+        str | None, how(metavar="FILE", help="From `lle train`, an author's own file, or an ONNX model.")
+    ] = None,
     device: Device = "auto",
 ) -> None:
     """Brighten dark photos and videos."""
@@ -74,14 +81,16 @@ def enhance(
     from lle.enhancing.roll import Roll
     from lle.enhancing.tasks import Choices, counts_of
     from lle.media.video.choices import ClipChoices, seconds_in
+    from lle.methods.choice import choose_named
     from lle.runtime.controls import Controls
 
     controls = Controls(strength, exposure, shadows, highlights, blacks, saturation, warmth, denoise)
     clip = ClipChoices(codec, seconds_in(start), None if duration is None else seconds_in(duration))
     choices = Choices(strip_metadata, quality, clip, lock_exposure, sequence, only_changed, dry_run)
-    plan = plan_batch(sources, output, choices, file_format, overwrite, skip_existing, weights)
+    name, choice = choose_named(method, weights)
+    plan = plan_batch(sources, output, choices, file_format, overwrite, skip_existing, choice.file)
     run = Roll(plan, choices, csv, preview)
-    enhancer = run.prepare(method, weights, controls, device, again)
+    enhancer = run.prepare(choice, name, controls, device, again)
     _show_plan(plan, run.corrected)
     to_stderr = takes_stdout(run.account)
     with closing(run.events(enhancer)) as events:

@@ -9,13 +9,14 @@ import typer
 from lle.base.errors import some_of
 from lle.commands.display import (
     MetricNames,
+    PairList,
     counted,
     heading,
-    note_unread_pictures,
     number,
     progress_bar,
     show,
     show_note,
+    show_pairing,
     show_table,
     takes_stdout,
 )
@@ -30,6 +31,7 @@ def metrics(
     label: Annotated[
         Path | None, typer.Option(metavar="TRUTH", help="The WELL-LIT GROUND TRUTH. Adds PSNR and SSIM.")
     ] = None,
+    pairs: PairList = None,
     metric: MetricNames = None,
     csv: Annotated[Path | None, typer.Option(help="Write a row for each picture, at full precision.")] = None,
     json: Annotated[Path | None, typer.Option(help="Write the rows, means and definitions.")] = None,
@@ -40,10 +42,9 @@ def metrics(
     from lle.evaluation.outputs import table_outputs
     from lle.evaluation.scoring import defined_mean, find_subjects, score_files
 
-    subjects, unread = find_subjects(path, ref, label)
+    subjects = (found := find_subjects(path, ref, label, pairs=pairs)).subjects
     chosen = choose_metrics(metric or (), ref is not None, label is not None)
     csv_output, json_output = table_outputs(subjects, [m.name for m in chosen], csv, json)
-    note_unread_pictures(unread)
     with progress_bar() as bar:
         results = list(bar.track(score_files(subjects, chosen), len(subjects), description="Scoring"))
     rows = [{"image": result.subject.name, **result.scores.values} for result in results]
@@ -60,6 +61,7 @@ def metrics(
         write_json(json_output, content)
 
     aside = takes_stdout(csv_output, json_output)
+    show_pairing(found, aside)
     show_table(
         ["Image", *(heading(m.title, m.lower_is_better) for m in chosen)],
         ([r.subject.name, *(number(r.scores.values[m.name], m.digits) for m in chosen)] for r in results),

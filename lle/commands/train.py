@@ -38,13 +38,19 @@ def train(
     tone_only: Annotated[
         list[Path] | None, typer.Option(help="One of those folders that teaches only tone, as small pictures should.")
     ] = None,
+    pairs: Annotated[
+        list[Path] | None, typer.Option(help="A CSV file of a --dark folder's pairs. Repeat in the folders' order.")
+    ] = None,
     mode: Annotated[str | None, typer.Option(help="supervised (the default) or unsupervised.")] = None,
     method: Annotated[str | None, typer.Option(help="A learned method of `lle methods`; ours by default.")] = None,
     recipe: Annotated[str | None, typer.Option(help="default; long, for a GPU; or paper, the published one.")] = None,
     init: Annotated[Path | None, typer.Option(help="Fine-tune a weights file, or a method's bundled one.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in the output folder.")] = False,
     device: Device = "auto",
-    steps: Annotated[int | None, _recipe("Steps in all, shared among the stages.", min=1)] = None,
+    steps: Annotated[
+        int | None, _recipe("Steps in all, shared among the stages. With --resume, more extend the run.", min=1)
+    ] = None,
+    epochs: Annotated[int | None, _recipe("In place of --steps: passes over the data, in each stage.", min=1)] = None,
     stage: Annotated[list[str] | None, _recipe("Run only this stage. Repeat for several.")] = None,
     batch_size: Annotated[int | None, _recipe("Pictures a step, on each process.", min=1)] = None,
     crop: Annotated[int | None, _recipe("Side of the training crops.", max=2048)] = None,
@@ -77,6 +83,8 @@ def train(
         init=init,
         stages=tuple(stage or ()),
         steps=steps,
+        epochs=epochs,
+        pairs=tuple(pairs or ()),
         batch_size=batch_size,
         crop=crop,
         rate_scale=rate_scale,
@@ -95,6 +103,8 @@ def train(
     last = first = next(run)
     with on_stop_signals(lambda *_: stop.set()), progress_bar(disable=not leads) as bar:
         if leads:
+            for sentence in first.pairing:
+                show(sentence, style="dim")
             for note in first.notes:
                 show_note(note)
             counts = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in first.data.items() if count)

@@ -23,7 +23,14 @@ class Failure:
 
 
 @dataclass(frozen=True)
+class Cost:
+    device: str
+    parameters: int | None
+    multiply_adds: int | None
+
+
+@dataclass(frozen=True)
 class Outcome:
     results: tuple[Result, ...] = ()  # in the order of the pictures
-    device: str | None = None
+    cost: Cost | None = None
     failure: Failure | None = None

@@ -11,61 +11,50 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from lle.base.checks import check_device_name
 from lle.base.errors import LleError, reason, some_of
 from lle.base.files import checksum, resolved
-from lle.base.pixels import check_size
-from lle.comparison.outcomes import Failure, Outcome, Result
-from lle.comparison.requests import INPUT, LABEL, Request
-from lle.comparison.store import ReportFolder, versions
-from lle.enhancing.enhancer import Enhancer
+from lle.comparison.outcomes import Cost, Failure, Outcome, Result
+from lle.comparison.requests import BASELINES, INPUT, LABEL, Request
+from lle.comparison.settings import DataSet, Settings
+from lle.comparison.store import ReportFolder, hardware_of, versions
+from lle.enhancing.pictures import PictureEnhancer
 from lle.evaluation.metrics import METRICS, choose_metrics
 from lle.evaluation.scoring import Matches, Subject, find_subjects, match_pictures, read_alike, score_picture
 from lle.media.colour import profile_of
-from lle.media.folders import stem_key
+from lle.media.folders import Listing, stem_key
+from lle.media.pairing import pair
 from lle.media.picture import Metadata, Picture
 from lle.media.read import read_picture
 from lle.media.write import save_picture
-from lle.methods.table import METHODS
+from lle.runtime.controls import Controls
 
-Size = tuple[int, int]
-
-ABSOLUTE_FOLDER = re.compile(
-    r"""(?<![^\s'"(=])(?:[A-Za-z]:|~|\.\.)?[/\\](?:[^\s'"/\\]+[/\\])+"""
-)  # in a library's message
-
-
-def parse_size(text: str) -> Size:
-    found = re.fullmatch(r"([1-9][0-9]{0,8})[xX]([1-9][0-9]{0,8})", text.strip())
-    if not found:
-        raise LleError(f"--resize takes WIDTHxHEIGHT, such as 540x360, not {text!r}")
-    check_size(int(found[1]), int(found[2]))
-    return int(found[1]), int(found[2])
+COUNTED_SIDE = 256  # the size at which papers in this field count multiply-adds
+# In a library's message.
+ABSOLUTE_FOLDER = re.compile(r"""(?<![^\s'"(=])(?:[A-Za-z]:|~|\.\.)?[/\\](?:[^\s'"/\\]+[/\\])+""")
 
 
 class Comparison:
+    """Of all rows on one set of pictures. Nothing is written before `run`."""
+
     def __init__(
-        self,
-        dark: Path,
-        label: Path | None,
-        output: Path,
-        requests: Sequence[Request],
-        metrics: Sequence[str] = (),
-        resize: Size | None = None,
-        device: str = "auto",
+        self, data: DataSet, output: Path, requests: Sequence[Request], settings: Settings, within: Path | None = None
     ) -> None:
-        check_device_name(device)
         others = [request.results for request in requests if request.results]
-        self.dark, self.leave_out = dark, [output, *others, *([label] if label else [])]
-        self.subjects, self.unread = find_subjects(dark, label=label, leave_out=self.leave_out)
+        self.data, self.settings, self._leave_out = (
+            data,
+            settings,
+            [within or output, *others, *filter(None, [data.label])],
+        )
+        self.found = find_subjects(data.dark, None, data.label, self._leave_out, data.pairs)
+        self.subjects, self.has_labels = self.found.subjects, data.label is not None
         _check_stems(self.subjects)
-        self._given = [dark, label, output]
-        self.has_labels = label is not None
-        self.requests = [Request(INPUT), *([Request(LABEL)] if label else []), *requests]
-        self.metrics = choose_metrics(metrics, has_ref=True, has_label=self.has_labels)
-        self.resize, self.device = resize, device
+        self._given = [data.dark, data.label, data.pairs, output]
+        self.requests = [*BASELINES[: 1 + self.has_labels], *requests]
+        self.metrics = choose_metrics(settings.metrics, has_ref=True, has_label=self.has_labels)
+        self.tables = settings.tables_for([metric.name for metric in self.metrics], self.has_labels)
         self._sources = {s.name: [checksum(path) for path in s.paths] for s in self.subjects}
-        self.folder = ReportFolder.claim(output, [*others, *(path for s in self.subjects for path in s.paths)])
+        self.inputs = [*others, *(request.file for request in requests), *(p for s in self.subjects for p in s.paths)]
+        self.folder = ReportFolder.claim(output, self.inputs)
         self.outcomes: dict[Request, Outcome] = {}
         self.reused = 0
 
@@ -78,69 +67,87 @@ class Comparison:
         for request in self.requests:
             results: list[Result] = []
             try:
-                enhancer = (
-                    Enhancer(request.method, request.weights, device=self.device, again=True) if request.runs else None
-                )
+                choice, device = request.choice, self.settings.device
+                enhancer = PictureEnhancer(choice, Controls(), device, again=True) if choice else None
                 for result in self._results_of(request, enhancer):
                     results.append(result)
                     yield request, 1
-                self.outcomes[request] = Outcome(tuple(results), enhancer.device if enhancer else None)
+                self.outcomes[request] = Outcome(tuple(results), _cost_of(enhancer) if enhancer else None)
                 self.folder.forget_others(request.folder, [subject.name for subject in self.subjects])
             except Exception as error:  # whatever breaks one method, the others go on
                 if request.is_baseline:
                     raise
-                is_ready = not request.method or METHODS[request.method].is_ready
-                shareable = _without_folders(reason(error), [*self._given, request.weights_in_use, request.results])
-                self.outcomes[request] = Outcome(
-                    failure=Failure(reason(error), shareable, request.asked_for or is_ready)
-                )
+                is_error = request.asked_for or bool(request.choice and request.choice.is_ready)
+                shareable = _without_folders(reason(error), [*self._given, request.file, request.results])
+                self.outcomes[request] = Outcome(failure=Failure(reason(error), shareable, is_error))
                 yield request, len(self.subjects) - len(results)
 
-    def _results_of(self, request: Request, enhancer: Enhancer | None) -> Iterator[Result]:
+    def _results_of(self, request: Request, enhancer: PictureEnhancer | None) -> Iterator[Result]:
+        choice, resize = request.choice, self.settings.resize
         settings = {
-            "method": request.method,
-            "weights": request.weights_in_use and checksum(request.weights_in_use),
-            "device": enhancer and enhancer.device,
-            "resize": self.resize and list(self.resize),
-            "metrics": [metric.name for metric in self.metrics],
+            "method": choice and choice.info and choice.info.name,
+            "weights": request.file and checksum(request.file),
+            "hardware": enhancer and hardware_of(enhancer.device),
+            "resize": resize and list(resize),
+            "metrics": [metric.name for metric in self.metrics] + self.tables,
             "versions": versions(),
         }
-        made_elsewhere: list[Path | None] = [None] * len(self.subjects)
-        if request.results:
-            made_elsewhere = [
-                each.ref for each in find_subjects(self.dark, request.results, leave_out=self.leave_out)[0]
-            ]
-        if enhancer:  # the first call pays for set-up, which is not the method's speed
-            enhancer(np.random.default_rng(0).integers(0, 40, (64, 64, 3), np.uint8))
-        for subject, made in zip(self.subjects, made_elsewhere, strict=True):
+        # Code may read any file, and so may a model with its weights beside it.
+        is_known = not (choice and (choice.is_code or choice.is_onnx))
+        is_warm = False
+        for subject, made in zip(self.subjects, self._made_elsewhere(request), strict=True):
             key = settings | {"sources": self._sources[subject.name], "made": made and checksum(made)}
-            result = self.folder.recall(request.folder, subject.name, key)
+            result = self.folder.recall(request.folder, subject.name, key) if is_known else None
             self.reused += result is not None
             if result is None:
-                result = self._make(request, subject, enhancer, made)
+                result, is_warm = self._make(request, subject, enhancer, made, is_warm), True
                 self.folder.remember(request.folder, subject.name, key, result)
             yield result
 
-    def _make(self, request: Request, subject: Subject, enhancer: Enhancer | None, made: Path | None) -> Result:
+    def _made_elsewhere(self, request: Request) -> Sequence[Path | None]:
+        if not request.results:
+            return [None] * len(self.subjects)
+        listing = Listing(self.data.dark, [subject.name for subject in self.subjects])
+        partners = pair(listing, request.results, "dark", [self.data.dark, *self._leave_out]).partners
+        if len(set(partners)) < len(partners):
+            raise LleError(f"{request.results} does not hold one result for each picture")
+        return partners
+
+    def _make(
+        self, request: Request, subject: Subject, enhancer: PictureEnhancer | None, made: Path | None, is_warm: bool
+    ) -> Result:
         dark, (label, given) = read_alike(subject.path, subject.label, made, read=self._read)
+        if enhancer and not is_warm:  # the first call pays for set-up, which is not the method's speed
+            enhancer.changed(dark if dark.colour.size < 3 * 1024**2 else Picture(dark.colour[:512, :512]))
         started = time.perf_counter()
-        output = enhancer.enhance_picture(dark) if enhancer else given or (request.label == LABEL and label) or dark
+        output = enhancer.changed(dark) if enhancer else given or (request.label == LABEL and label) or dark
         seconds = time.perf_counter() - started if enhancer else None
         kept = Metadata(icc=None if output.is_grey else profile_of(output))  # a report is shared: no GPS
         output = Picture(output.rgb8(), metadata=kept)
+        self.folder.withdraw_page()
         save_picture(self.folder.picture(request.folder, subject.name), output)
         itself = {INPUT: "ref", LABEL: "label"}.get(request.label, "")
-        metrics = [metric for metric in dict.fromkeys([*self.metrics, METRICS["noise"]]) if metric.partner != itself]
-        scores = score_picture(metrics, output, dark, label)
-        matches = match_pictures(output, label) if label else Matches({}, downscaled=False)
+        wanted = dict.fromkeys([*self.metrics, *[METRICS["noise"]] * ("noise" in self.tables)])
+        scores = score_picture([metric for metric in wanted if metric.partner != itself], output, dark, label)
+        matches = match_pictures(output, label) if label and "matching" in self.tables else Matches({}, False)
         return Result(scores.values | matches.counts, scores.reasons, seconds, matches.downscaled)
 
     def _read(self, path: Path) -> Picture:
         picture = read_picture(path)
-        if self.resize is None:
+        if (size := self.settings.resize) is None:
             return picture
         # OpenCV's bilinear filter reproduces the point counts of the paper's Table 3.
-        return replace(picture, colour=np.atleast_3d(cv2.resize(picture.colour, self.resize)), alpha=None)
+        return replace(picture, colour=np.atleast_3d(cv2.resize(picture.colour, size)), alpha=None)
+
+
+def _cost_of(enhancer: PictureEnhancer) -> Cost:
+    ramp = np.linspace(0, 30, COUNTED_SIDE)[:, None, None]  # dark, or a method might leave it alone
+    dark = (ramp + np.random.default_rng(0).integers(0, 12, (COUNTED_SIDE, COUNTED_SIDE, 3))).astype(np.uint8)
+    try:
+        multiply_adds = enhancer.runner.multiply_adds(dark)
+    except LleError:  # a network of the user's may not take this size
+        multiply_adds = None
+    return Cost(enhancer.device, enhancer.runner.parameters, multiply_adds)
 
 
 def _without_folders(message: str, paths: Sequence[Path | None]) -> str:

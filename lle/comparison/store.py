@@ -2,6 +2,9 @@
 
 import hashlib
 import json
+import platform
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -13,38 +16,64 @@ from lle.base.errors import LleError, explained
 from lle.base.files import checksum
 from lle.base.guard import Guard
 from lle.base.outputs import Output, OutputFolder
+from lle.base.parallel import CORES
 from lle.base.stored import from_data, to_data
 from lle.comparison.outcomes import Result
 
 Record = dict[str, Any]
 
-RECORDS = ".records"
-LIBRARIES = ("lle", "torch", "numpy", "scipy", "opencv-python-headless", "pillow", "imagecodecs", "simplejpeg")
+RECORDS, PAGE = ".records", "index.html"
+UNFINISHED = "<!doctype html><title>lle comparison</title><p>This comparison is unfinished. Run its command again.</p>"
+CPU_INFO = Path("/proc/cpuinfo")
+LIBRARIES = ("torch", "numpy", "scipy", "opencv-python-headless", "pillow", "imagecodecs", "simplejpeg")
 
 
 @cache
 def versions() -> dict[str, str]:
     """With a digest of lle's own code, which can change while its version number stays."""
     code = b"".join(path.read_bytes() for path in sorted(Path(lle.__file__).parent.rglob("*.py")))
-    return {name: version(name) for name in LIBRARIES} | {"lle_code": hashlib.sha256(code).hexdigest()[:16]}
+    return (
+        {"lle": lle.__version__}
+        | {name: version(name) for name in LIBRARIES}
+        | {"lle_code": hashlib.sha256(code).hexdigest()[:16]}
+    )
 
 
 def picture_name(name: str) -> str:
     return f"{name.rpartition('.')[0] or name}.png"
 
 
-@dataclass(frozen=True)
+@cache
+def hardware_of(device: str) -> str:
+    if device.startswith("cuda"):
+        import torch
+
+        return torch.cuda.get_device_name(device)
+    names = re.findall(r"^model name\s*: (.*)", CPU_INFO.read_text() if CPU_INFO.exists() else "", re.MULTILINE)
+    name = names[0] if names else platform.processor() or platform.machine()
+    return f"{CORES} core{'s' * (CORES > 1)} of {name}" if device == "cpu" else f"the GPU of {name}"
+
+
+@dataclass
 class ReportFolder:
     folder: OutputFolder
+    _is_withdrawn: bool = False
 
     @classmethod
-    def claim(cls, name: Path, inputs: list[Path]) -> "ReportFolder":
+    def claim(cls, name: Path, inputs: Sequence[Path | None]) -> "ReportFolder":
         """Only an empty folder or an earlier report is written to."""
         advice = "holds other files than a report; choose an empty folder"
-        report = cls(Guard(inputs).folder(name, RECORDS, advice, written=("pictures", "figures")))
-        with explained(f"cannot write {name}"):
-            report.records.mkdir(parents=True, exist_ok=True)
-        return report
+        return cls(Guard(inputs).folder(name, RECORDS, advice, written=("pictures", "figures", "sets")))
+
+    def begin(self) -> None:
+        with explained(f"cannot write {self.folder.name}"):
+            self.records.mkdir(parents=True, exist_ok=True)
+
+    def withdraw_page(self) -> None:
+        """Before any picture changes: a run may be stopped, and the earlier page would no longer be true."""
+        if not self._is_withdrawn and (self.path / PAGE).exists():
+            self.folder.file(PAGE).write(UNFINISHED)
+        self._is_withdrawn = True
 
     @property
     def path(self) -> Path:
@@ -74,6 +103,7 @@ class ReportFolder:
         """Remove this row's pictures of earlier runs, so that its folder scores as its table does."""
         current = {self._record(row, name).place for name in names}
         for record in set((self.records / row).rglob("*.json")) - current:
+            self.withdraw_page()
             (self.path / "pictures" / record.relative_to(self.records).with_suffix(".png")).unlink(missing_ok=True)
             record.unlink()
 

@@ -1,8 +1,10 @@
 """Enhancing, as the Python API offers it."""
 
 from collections import deque
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,15 +17,16 @@ from lle.enhancing.stills import enhance_still
 from lle.enhancing.tasks import Choices, Done, Task
 from lle.media.picture import Picture
 from lle.media.video.choices import ClipChoices
+from lle.methods.choice import choose
 from lle.runtime.controls import Controls
 
 
 class Enhancer(PictureEnhancer):
-    """`method` is a name from `lle methods`; our own `weights` need none. The rest are options of `lle enhance`."""
+    """`method` is a name from `lle methods`, or a function; our own `weights` need none. See `lle enhance`."""
 
     def __init__(
         self,
-        method: str | None = None,
+        method: str | Callable[..., Any] | None = None,
         weights: Path | str | None = None,
         strength: float = 1.0,
         device: str = "auto",
@@ -38,7 +41,10 @@ class Enhancer(PictureEnhancer):
         again: bool = False,
     ) -> None:
         controls = Controls(strength, exposure, shadows, highlights, blacks, saturation, warmth, denoise)
-        super().__init__(method, weights, controls, device, again)
+        if not callable(method):
+            check_type("method", method, str | None, "a name or a function")
+        choice = choose(method, None if weights is None else as_path("weights", weights))
+        super().__init__(choice, controls, device, again)
 
     def __call__(self, pixels: Pixels) -> Pixels:
         """A new array of the same shape and type: grey or RGB, alpha or not; uint8, uint16, or float in 0..1."""

@@ -1,15 +1,15 @@
 """A method with the user's controls, on pictures in memory."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
-from lle.base.checks import as_path, check_device_name, check_type
+from lle.base.checks import check_device_name, check_type
 from lle.base.errors import LleError, explained
 from lle.base.files import checksum
 from lle.base.pixels import Pixels, peak, sampled, srgb_to_linear, stops_between, to_depth, to_float, to_rgb
@@ -18,6 +18,7 @@ from lle.media.colour import ColourSpace
 from lle.media.levels import normalised
 from lle.media.metadata.mark import Mark
 from lle.media.picture import Picture
+from lle.methods.choice import Choice
 from lle.methods.loading import check_controls, load_method
 from lle.runtime.controls import Controls
 from lle.runtime.method import Guide
@@ -36,23 +37,23 @@ class Cue(NamedTuple):
 
 
 class PictureEnhancer:
-    def __init__(
-        self, method: str | None, weights: Path | str | None, controls: Controls, device: str, again: bool
-    ) -> None:
-        check_type("method", method, str | None, "a name")
+    def __init__(self, choice: Choice, controls: Controls, device: str, again: bool, name: str | None = None) -> None:
         check_type("again", again, bool | np.bool_, "True or False")
         check_device_name(device)
-        self.weights = None if weights is None else as_path("weights", weights)
         with explained("cannot load the method"):
-            self._info, self.runner = load_method(method, self.weights, device)
-        self.name = self._info.name if method or not weights else str(weights)
+            self._method, self.runner = load_method(choice, device)
+        self.weights = choice.file
+        self.name = name or (self._method if choice.info or choice.is_code else str(choice.file))
         check_controls(self.name, self.runner, controls)
         self.device, self.controls, self._again = self.runner.device_name, controls, bool(again)
 
     @cached_property
     def settings(self) -> str:
         """As a mark holds them."""
-        words = [self._info.name, *([f"weights={checksum(self.weights)[:8]}"] if self.weights else [])]
+        words = [
+            re.sub(r"[^\w-]", "", self._method, flags=re.ASCII),
+            *([f"weights={checksum(self.weights)[:8]}"] if self.weights else []),
+        ]
         return " ".join(words + [f"{name}={value:g}" for name, value in self.controls.given.items()])
 
     def check_steadiness(self, lock_exposure: bool, sequence: bool) -> None:

@@ -14,6 +14,7 @@ from lle.enhancing.pictures import PictureEnhancer
 from lle.enhancing.plan import Plan
 from lle.enhancing.preview import Preview
 from lle.enhancing.tasks import Choices, Done, Frames
+from lle.methods.choice import Choice
 from lle.runtime.controls import Controls
 
 
@@ -31,9 +32,9 @@ class Roll:
         self.corrected: list[Path] = []
 
     def prepare(
-        self, method: str | None, weights: Path | None, controls: Controls, device: str, again: bool
+        self, choice: Choice, name: str | None, controls: Controls, device: str, again: bool
     ) -> PictureEnhancer:
-        enhancer = PictureEnhancer(method, weights, controls, device, again)
+        enhancer = PictureEnhancer(choice, controls, device, again, name)
         enhancer.check_steadiness(self._choices.lock_exposure, self._choices.sequence)
         if not self._plan.skips_existing:
             self.corrected = check_earlier(enhancer, self._plan.tasks, self._choices)

@@ -15,6 +15,7 @@ MOST_PIXELS = 4_200_000  # SIFT needs about 240 bytes a pixel, and matching is q
 DISTANCES_AT_ONCE = 1 << 22
 MOST_LINES = 150
 DEFINITION = f"OpenCV SIFT, exhaustive search, ratio {RATIO}; inliers fit a homography within {RANSAC_PIXELS:g} pixels"
+DRAWING_LEGEND = f"Green lines fit the homography, and red ones do not. At most {MOST_LINES} are drawn, taken evenly."
 COLUMNS = ("feature_points", "match_points", "match_rate", "inliers")
 
 
@@ -94,7 +95,7 @@ def _ratio_test(first: Pixels, second: Pixels) -> Pixels:
 
 
 def draw(result: Match) -> Pixels:
-    """The paper's Figure 11. Green lines fit the homography and red ones do not; at most 150 are drawn."""
+    """The paper's Figure 11."""
     sides: Sequence[Pixels] = (result.first.rgb, result.second.rgb)
     height, offset = max(len(side) for side in sides), np.array([sides[0].shape[1], 0])
     canvas = np.hstack([np.pad(side, ((0, height - len(side)), (0, 0), (0, 0))) for side in sides])

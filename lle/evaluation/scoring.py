@@ -5,13 +5,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
 
 from lle.base.errors import LleError
 from lle.base.outputs import Output
 from lle.base.parallel import CORES, map_ahead
 from lle.evaluation.matching import draw, match
 from lle.evaluation.metrics import Metric, Scores, measure
-from lle.media.folders import find_partners, list_pictures
+from lle.media.folders import list_pictures
+from lle.media.pair_lists import listed_pairs
+from lle.media.pairing import only, pair
 from lle.media.picture import Metadata, Picture
 from lle.media.read import read_picture
 from lle.media.write import save_picture
@@ -48,18 +51,36 @@ class Matches:
     downscaled: bool
 
 
+class Found(NamedTuple):
+    subjects: list[Subject]
+    unread: list[str]  # pictures in formats that lle does not read
+    unlisted: list[str]  # pictures that the list of pairs leaves out
+    rules: list[str]  # a sentence for each folder of partners
+
+
 def find_subjects(
-    source: Path, ref: Path | None = None, label: Path | None = None, leave_out: Sequence[Path] = ()
-) -> tuple[list[Subject], list[str]]:
-    """Also the names of pictures in formats that lle does not read. A folder inside another is no part of it."""
+    source: Path,
+    ref: Path | None = None,
+    label: Path | None = None,
+    leave_out: Sequence[Path] = (),
+    pairs: Path | None = None,
+) -> Found:
+    """A folder inside another is no part of it."""
     folders = [path for path in (source, ref, label, *leave_out) if path]
-    listing = list_pictures(source, folders)
-    refs, labels = (find_partners(listing, side, folders) if side else None for side in (ref, label))
+    sides = {side: path for side, path in (("ref", ref), ("label", label)) if path}
+    everything = list_pictures(source, folders)
+    listing, partners = listed_pairs(pairs, everything, sides, folders) if pairs else (everything, {})
+    unlisted = sorted(set(everything.names) - set(listing.names))
+    listing = only("dark", listing) if label and not pairs else listing
+    rules = dict.fromkeys(partners, f"the list {pairs and pairs.name}")
+    for side in (side for side in sides if side not in partners):
+        partners[side], rules[side] = pair(listing, sides[side], "dark" if side == "ref" else "bright", folders)
     subjects = [
-        Subject(name, listing.root / name, refs[index] if refs else None, labels[index] if labels else None)
+        Subject(name, listing.root / name, **{side: paths[index] for side, paths in partners.items()})
         for index, name in enumerate(listing.names)
     ]
-    return subjects, listing.unread
+    sentences = [f"Paired with {'the inputs' if side == 'ref' else 'the labels'} by {rules[side]}" for side in sides]
+    return Found(subjects, listing.unread, unlisted, sentences)
 
 
 def read_alike(

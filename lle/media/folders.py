@@ -1,14 +1,14 @@
-"""Finding pictures in folders, and pairing them by name."""
+"""Finding pictures in folders."""
 
 import os
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lle.base.errors import LleError, reason, some_of
+from lle.base.errors import LleError, reason
 from lle.base.files import first_bytes, identity, is_folder, resolved, status_of
 from lle.media.formats import FOREIGN_SUFFIXES, STILL_SUFFIXES
 
@@ -75,33 +75,6 @@ def comparable(name: str) -> str:
 
 def stem_key(name: str) -> str:
     return comparable(name.rpartition(".")[0] or name)
-
-
-def find_partners(
-    pictures: Listing, source: Path, leave_out: Sequence[Path] = (), by_scene: bool = False
-) -> list[Path]:
-    """For each picture, the one in `source` with its relative path and stem. Two single files are a pair.
-
-    `by_scene` also pairs SCENE/1.jpg with SCENE.jpg.
-    """
-    others = list_pictures(source, leave_out)
-    if not is_folder(source):
-        if len(pictures.names) > 1:
-            raise LleError(f"{source} is one file, but {pictures.root} holds several pictures; give a folder")
-        return [source]
-    by_stem = defaultdict(list)
-    for name in others.names:
-        by_stem[stem_key(name)].append(source / name)
-    scenes = by_stem if by_scene else {}
-    found = [
-        by_stem.get(stem_key(name)) or scenes.get(comparable(name.rpartition("/")[0]), []) for name in pictures.names
-    ]
-    if missing := [pictures.root / name for name, partners in zip(pictures.names, found) if not partners]:
-        raise LleError(f"no partner in {source} for {some_of(missing)}")
-    for name, partners in zip(pictures.names, found):
-        if len(partners) > 1:
-            raise LleError(f"{pictures.root / name} has more than one partner: {some_of(partners)}")
-    return [partners[0] for partners in found]
 
 
 def _is_text(path: Path) -> bool:

@@ -1,29 +1,44 @@
-"""From a method's name, or its weights, to something that runs."""
+"""From a choice of method to something that runs. Each kind imports only what it needs: torch takes seconds."""
 
-from pathlib import Path
 from pkgutil import resolve_name
 
 from lle.base.errors import LleError
-from lle.methods.table import DEFAULT_METHOD, MethodInfo, method_info
+from lle.methods.choice import Choice
+from lle.methods.table import DEFAULT_METHOD
 from lle.runtime.controls import Controls
 from lle.runtime.runner import Runner
 
 
-def load_method(name: str | None, weights: Path | None, device: str) -> tuple[MethodInfo, Runner]:
-    """Our own weights files name their method, so `name` may be left out."""
-    info = method_info(name or DEFAULT_METHOD)
-    if info.kind == "classical":
-        if weights:
+def load_method(choice: Choice, device: str) -> tuple[str, Runner]:
+    """Also the method's name, which our own weights files state."""
+    choice.check_ready()
+    info, file = choice.info, choice.file
+    if choice.is_code:
+        from lle.methods.outside.code import made_by, runner_of
+
+        name = choice.factory or str(getattr(choice.function, "__name__", type(choice.function).__name__))
+        function = made_by(file, name) if file else choice.function
+        assert function is not None
+        return name, runner_of(name, function, device)
+    if file and choice.is_onnx:
+        from lle.methods.outside.onnx_model import OnnxRunner
+
+        return "onnx", OnnxRunner(file.name, file)
+    if info and info.kind == "classical":
+        if file:
             raise LleError(f"{info.name} is a classical method and takes no weights")
-        return info, Runner(resolve_name(info.code)())
-    # Imported here, since the classical methods must not pay for torch.
+        return info.name, Runner(resolve_name(info.code)())
+    if info and file and info.kind == "hosted":
+        from lle.methods.outside.hosted import hosted_runner
+
+        return info.name, hosted_runner(info, file, device)
     from lle.methods.networks import load_network
     from lle.runtime.devices import choose_device
     from lle.runtime.torch_runner import TorchRunner
 
     chosen = choose_device(device)
-    info, network = load_network(name, weights)
-    return info, TorchRunner(network, chosen)
+    info, network = load_network(info.name if info else None, file)
+    return info.name, TorchRunner(network, chosen)
 
 
 def check_controls(name: str, runner: Runner, controls: Controls) -> None:

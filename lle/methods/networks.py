@@ -4,8 +4,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from lle.base.errors import LleError, reason
-from lle.base.files import first_bytes, status_of
-from lle.methods.official import load_official
+from lle.base.files import status_of
+from lle.methods.choice import Choice
+from lle.methods.official import is_safetensors, load_official
 from lle.methods.table import DEFAULT_METHOD, MethodInfo, method_info
 from lle.runtime.checkpoints import Checkpoint, load_checkpoint
 from lle.runtime.network import Network
@@ -14,6 +15,8 @@ from lle.runtime.network import Network
 def network_class(info: MethodInfo) -> type[Network]:
     if info.kind == "classical":
         raise LleError(f"{info.name} is a classical method: it has no network")
+    if info.kind == "hosted":
+        raise LleError(f"lle only runs {info.name}, from its authors' weights")
     return resolve_name(info.code)
 
 
@@ -21,12 +24,8 @@ def load_network(name: str | None, weights: Path | None) -> tuple[MethodInfo, Ne
     """From `weights`, or from the bundled file. Without a `name`, the file says which method it is for."""
     info = method_info(name or DEFAULT_METHOD) if name or not weights else None
     path = weights or (info.weights if info else None)
-    if path is None:
-        name = info.name if info else name
-        raise LleError(
-            f"{name} has no bundled weights; make some with `lle train --method {name} --dark DIR --bright DIR -o run/`"
-            " and pass them with --weights"
-        )
+    Choice(info, path).check_ready()
+    assert path is not None
     checkpoint = read_weights(path, info)
     info = info or method_info(checkpoint.network)
     return info, build_network(info, checkpoint, path)
@@ -36,7 +35,7 @@ def read_weights(path: Path, info: MethodInfo | None) -> Checkpoint:
     """One of our files, or one of the authors' own."""
     if not status_of(path):
         raise LleError(f"the weights file {path} does not exist")
-    if first_bytes(path, 9)[8:] == b"{" or path.suffix.lower() == ".safetensors":
+    if is_safetensors(path):
         return load_checkpoint(path)
     if info is None or info.kind == "ours":
         raise LleError(f"{path} is not an lle weights file; for an author's own checkpoint, name its --method")

@@ -14,6 +14,10 @@ from lle.runtime.network import Network
 HDF5_SIGNATURE = b"\x89HDF"
 
 
+def is_safetensors(path: Path) -> bool:
+    return first_bytes(path, 9)[8:] == b"{" or path.suffix.lower() == ".safetensors"
+
+
 def load_official(path: Path, kind: type[Network]) -> Checkpoint:
     names = kind.official_names()
     if not names:
@@ -30,6 +34,7 @@ def load_official(path: Path, kind: type[Network]) -> Checkpoint:
 def torch_tensors(path: Path) -> dict[str, Tensor]:
     try:
         state = torch.load(path, map_location="cpu", weights_only=True)
+        state = state.get("params", state)  # as BasicSR saves them
         return {str(name): tensor for name, tensor in state.items() if isinstance(tensor, Tensor)}
     except Exception as error:  # the unpickler refuses code and damage in many ways
         if "zipfile format" in str(error):

@@ -15,9 +15,9 @@ WEIGHTS_FOLDER = _PACKAGE / "weights" if (_PACKAGE / "weights").is_dir() else _P
 class MethodInfo:
     name: str
     label: str  # in tables
-    kind: Literal["ours", "learned", "classical"]
+    kind: Literal["ours", "learned", "hosted", "classical"]  # hosted: learned, and spandrel has its code
     paper: str
-    code: str  # its `Method`, as module:class
+    code: str  # its `Method`, as module:class; or spandrel's name for it
     recipes: str | None = None  # its `Recipes`, as module:name
     parameters: int = 0
     bundled: str | None = None  # the stem of its file in `weights/`
@@ -26,12 +26,8 @@ class MethodInfo:
     def weights(self) -> Path | None:
         return WEIGHTS_FOLDER / f"{self.bundled}.safetensors" if self.bundled else None
 
-    @property
-    def is_ready(self) -> bool:
-        return self.kind == "classical" or (self.weights is not None and self.weights.is_file())
 
-
-# In the order of the paper's Table 1, then the plain references, then ours.
+# In the order of the paper's Table 1, then newer rivals and the plain references, then ours.
 _ROWS = (
     MethodInfo(
         "enlightengan",
@@ -104,6 +100,8 @@ _ROWS = (
         parameters=79_416,
         bundled="zero-dce",
     ),
+    MethodInfo("retinexformer", "Retinexformer", "hosted", "Cai et al. 2023", "RetinexFormer"),
+    MethodInfo("hvi-cidnet", "HVI-CIDNet", "hosted", "Yan et al. 2025", "HVICIDNet"),
     MethodInfo("he", "HE", "classical", "histogram equalisation", "lle.methods.classical.he:He"),
     MethodInfo("clahe", "CLAHE", "classical", "Zuiderveld 1994", "lle.methods.classical.clahe:Clahe"),
     MethodInfo("msrcr", "MSRCR", "classical", "Jobson et al. 1997", "lle.methods.classical.msrcr:Msrcr"),
@@ -150,7 +148,7 @@ _ROWS = (
     ),
 )
 METHODS = {row.name: row for row in _ROWS}
-ALIASES = {"sire": "srie", "zerodce": "zero-dce", "zero_dce": "zero-dce", "lsgan": "compact"}
+ALIASES = {"sire": "srie", "zerodce": "zero-dce", "zero_dce": "zero-dce", "cidnet": "hvi-cidnet", "lsgan": "compact"}
 DEFAULT_METHOD = "compact"
 
 

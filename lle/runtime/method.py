@@ -19,6 +19,7 @@ class Method(Generic[Array]):
 
     geometry = Geometry()
     cpu_tile_pixels = 1 << 17
+    is_local = True  # whether tiles give what one pass would
     takes_strength = False  # whether `expose` applies the strength; otherwise the runner blends with the input
 
     def summarise(self, rgb: Pixels) -> Pixels:

@@ -19,6 +19,11 @@ class Runner:
 
     def __init__(self, method: Method[Any]) -> None:
         self.method, self.tile_pixels, self.device_name = method, method.cpu_tile_pixels, "cpu"
+        self.parameters: int | None = None
+
+    def multiply_adds(self, rgb: Pixels) -> int | None:
+        """None where they cannot be counted."""
+        return None
 
     def refused(self, controls: Controls) -> list[str]:
         """The controls that are given, and that this method cannot take."""
@@ -72,7 +77,7 @@ class Runner:
                 self.tile_pixels = tile_pixels  # only a size that worked holds for the next picture
                 return output
             except Exception as error:
-                if not is_out_of_memory(error):
+                if not (is_out_of_memory(error) and self.method.is_local):
                     raise
                 if tile_pixels <= GRID * GRID:
                     advice = "" if self.device_name == "cpu" else "; try --device cpu"

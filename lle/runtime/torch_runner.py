@@ -13,6 +13,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 from lle.base.pixels import Pixels
 from lle.runtime.controls import Controls
+from lle.runtime.costs import count_multiply_adds, count_parameters
 from lle.runtime.grading import controlled, grade_of, graded
 from lle.runtime.network import Maps, Network
 from lle.runtime.replay import Replayed, Tensors
@@ -26,7 +27,9 @@ class TorchRunner(Runner):
     """It takes the network over, and changes it for speed."""
 
     def __init__(self, network: Network, device: torch.device) -> None:
-        super().__init__(fold_batch_norm(network.eval().requires_grad_(False)))
+        super().__init__(network)
+        self.parameters = count_parameters(network)
+        fold_batch_norm(network.eval().requires_grad_(False))
         network.to(device=device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.network, self.device, self.device_name = network, device, str(device)
         self.tile_pixels = network.cpu_tile_pixels if device.type == "cpu" else GPU_TILE_PIXELS
@@ -37,6 +40,9 @@ class TorchRunner(Runner):
         self._device_lock = threading.Lock()
         # Once it has freed a block this large, glibc keeps smaller ones and stops faulting them in for every layer.
         np.empty(31 << 20, np.uint8)
+
+    def multiply_adds(self, rgb: Pixels) -> int:
+        return count_multiply_adds(lambda: self.enhance(rgb))
 
     def refused(self, controls: Controls) -> list[str]:
         return ["denoise"] if controls.denoise and not self.network.takes_denoise else []

@@ -13,6 +13,7 @@ from lle.base.errors import LleError, reason, some_of
 from lle.base.files import checksum, resolved
 from lle.base.parallel import ranks
 from lle.base.stored import to_data
+from lle.base.version import __version__
 from lle.methods.networks import network_class
 from lle.methods.table import method_info
 from lle.runtime.network import Network
@@ -26,7 +27,7 @@ from lle.training.settings import decide_settings
 from lle.training.start import Start, bundled_method
 from lle.training.stored import FORMAT_VERSION, stored_recipe
 
-MOVABLE = (*FOLDERS, "features")
+MOVABLE = (*FOLDERS, "features", "steps", "epochs")
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,8 @@ def new_job(options: TrainingOptions, output: Path, processes: int, on_gpu: bool
     recipe, start = decide_settings(options)
     network, parts = _build(recipe, options.seed or 0)
     fresh_norms, notes = _take_over(network, start) if start else ((), [])
-    dataset = prepare_data(recipe.data, options.dark, options.bright, output, Store(), options.tone_only)
-    recipe = recipe.sized(len(dataset.pairs or dataset.dark or dataset.bright), options.steps, processes)
+    dataset = prepare_data(recipe.data, options.dark, options.bright, output, Store(), options.tone_only, options.pairs)
+    recipe = recipe.sized(_size_of(dataset), options.steps, processes, options.epochs)
     recipe = replace(recipe, fresh_norms=fresh_norms)
     if options.tone_only and (recipe.data != "paired" or all(stage.crop != THUMBNAILS_ONLY for stage in recipe.stages)):
         raise LleError("--tone-only needs a supervised stage on thumbnails, and this run has none; leave it out")
@@ -58,13 +59,13 @@ def new_job(options: TrainingOptions, output: Path, processes: int, on_gpu: bool
         "bfloat16": on_gpu if options.bfloat16 is None else options.bfloat16,
         "data": dataset.counts() | {"fingerprint": dataset.fingerprint},
         "init_sha256": start and checksum(start.path),
-        "versions": {name: version(name) for name in ("lle", "torch")},
+        "versions": {"lle": __version__, "torch": version("torch")},
     }
     return Job(RunFolder.claim(output, False, dataset.paths), recipe, dataset, network, parts, settings, notes)
 
 
-def stored_job(options: TrainingOptions, output: Path) -> Job:
-    """Options may be repeated but not changed. Only the folders and the feature file may have moved."""
+def stored_job(options: TrainingOptions, output: Path, processes: int) -> Job:
+    """Options may be repeated but not changed. Only the files may have moved, and the run may get longer."""
     settings, given = read_settings(output), _plain(options)
     try:
         recipe = stored_recipe(settings["recipe"], settings["format_version"])
@@ -74,10 +75,17 @@ def stored_job(options: TrainingOptions, output: Path) -> Job:
     if changed:
         raise LleError(f"--{changed[0].replace('_', '-')} differs from the run in {output}; leave it out to resume")
     recipe = replace(recipe, features=options.features or recipe.features)
-    dark, bright, tone_only = (list(map(Path, given[name] or settings["options"].get(name, ()))) for name in FOLDERS)
-    dataset = prepare_data(recipe.data, dark, bright, output, Store(), tone_only)
+    dark, bright, *more = (list(map(Path, given[name] or settings["options"].get(name, ()))) for name in FOLDERS)
+    dataset = prepare_data(recipe.data, dark, bright, output, Store(), *more)
     if not _has_same_pictures(dataset, settings):
         raise LleError(f"the pictures have changed since {output} began; start a new run with --init instead")
+    if options.steps or options.epochs:
+        extra = (options.steps or recipe.sized(_size_of(dataset), None, processes, options.epochs).steps) - recipe.steps
+        if extra < 0:
+            raise LleError(f"the run in {output} has {recipe.steps} steps; it can get longer, but not shorter")
+        *others, last = recipe.stages
+        recipe = replace(recipe, stages=(*others, replace(last, steps=last.steps + extra)))
+        settings["recipe"]["stages"][-1]["steps"] += extra
     network, parts = _build(recipe, settings["seed"])
     return Job(RunFolder.claim(output, True, dataset.paths), recipe, dataset, network, parts, settings)
 
@@ -93,6 +101,10 @@ def provenance(job: Job) -> dict[str, Any]:
     recipe = to_data(replace(job.recipe, features=Path(job.recipe.features).name))
     facts = {name: value for name, value in job.settings.items() if name != "options"}
     return facts | {"format_version": FORMAT_VERSION, "recipe": recipe}
+
+
+def _size_of(dataset: Dataset) -> int:
+    return len(dataset.pairs or dataset.dark or dataset.bright)
 
 
 def _differs(name: str, given: Any, stored: Any) -> bool:

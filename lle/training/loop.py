@@ -42,6 +42,7 @@ class Progress:
     data: dict[str, int]
     device: str
     notes: list[str]  # on parts that differ from those of `init`
+    pairing: list[str]
 
 
 def train(
@@ -59,7 +60,7 @@ def train(
     def run() -> Iterator[Progress]:
         with explained("cannot train"), process_group(chosen):
             on_gpu = chosen.type == "cuda"
-            job = stored_job(options, folder) if resume else new_job(options, folder, ranks()[1], on_gpu)
+            job = stored_job(options, folder, ranks()[1]) if resume else new_job(options, folder, ranks()[1], on_gpu)
             anywhere(chosen, False)  # every rank has seen the folder empty before the first one writes to it
             yield from _steps(job, chosen, resume, stop or threading.Event())
 
@@ -68,7 +69,7 @@ def train(
 
 def _steps(job: Job, device: torch.device, resume: bool, stop: threading.Event) -> Iterator[Progress]:
     recipe, folder, seed, rank = job.recipe, job.folder, job.settings["seed"], ranks()[0]
-    total = sum(stage.steps for stage in recipe.stages)
+    total = recipe.steps
     job.parts.to(device=device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     average = copy.deepcopy(job.network)  # what the run delivers
     averaged, live = (
@@ -78,8 +79,10 @@ def _steps(job: Job, device: torch.device, resume: bool, stop: threading.Event) 
     if not resume and rank == 0:
         folder.begin(job.settings, job.parts, average)
     stored_optimisers, log = folder.load(job.parts, average) if resume else ([], [])
+    if resume and rank == 0 and len(log) < total:  # it may have got longer
+        folder.write_settings(job.settings)
     saved_step, saved_at = len(log), time.monotonic()
-    progress = Progress(len(log), total, {}, job.dataset.counts(), str(device), job.notes)
+    progress = Progress(len(log), total, {}, job.dataset.counts(), str(device), job.notes, job.dataset.rules)
     yield progress
 
     for stage, end in zip(recipe.stages, itertools.accumulate(stage.steps for stage in recipe.stages)):

@@ -4,10 +4,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lle.base.checks import as_path, check_number, check_type
+from lle.base.errors import LleError
 
 # The least and the most of each whole number.
-RANGES = {"steps": (1, 10**9), "batch_size": (1, 4096), "crop": (32, 2048), "seed": (0, 2**32), "kernel": (1, 13)}
-FOLDERS = ("dark", "bright", "tone_only")
+RANGES = {
+    "steps": (1, 10**9),
+    "epochs": (1, 10**6),
+    "batch_size": (1, 4096),
+    "crop": (32, 2048),
+    "seed": (0, 2**32),
+    "kernel": (1, 13),
+}
+FOLDERS = ("dark", "bright", "tone_only", "pairs")
 NAMES = ("method", "mode", "recipe", "shape", "variant", "curve", "discriminator")
 
 
@@ -36,6 +44,8 @@ class TrainingOptions:
     bottleneck_attention: bool | None = None
     discriminator: str | None = None
     tone_only: tuple[Path, ...] = ()
+    pairs: tuple[Path, ...] = ()
+    epochs: int | None = None
 
     def __post_init__(self) -> None:
         for name in (*FOLDERS, "stages"):
@@ -44,6 +54,8 @@ class TrainingOptions:
             check_type(name, getattr(self, name), bool | None, "True or False")
         for name, value in [*((name, getattr(self, name)) for name in NAMES), *(("a stage", s) for s in self.stages)]:
             check_type(name, value, str | None, "a name")
+        if self.steps is not None and self.epochs is not None:
+            raise LleError("choose either --steps or --epochs")
         tidy: dict[str, object] = {"stages": tuple(self.stages)}
         tidy |= {side: tuple(as_path(side, path) for path in getattr(self, side)) for side in FOLDERS}
         for name, (least, most) in RANGES.items():

@@ -123,9 +123,14 @@ class Recipe:
             short.append(replace(stage, optimisers=optimisers, epochs=0, resize=None, **rest))
         return replace(self, name="default", stages=tuple(short), features="vgg16", average=0.98)
 
-    def sized(self, pictures: int, steps: int | None, processes: int) -> "Recipe":
+    @property
+    def steps(self) -> int:
+        return sum(stage.steps for stage in self.stages)
+
+    def sized(self, pictures: int, steps: int | None, processes: int, epochs: int | None = None) -> "Recipe":
         """With a number of steps in every stage. `steps` is a new total, shared in the same proportions."""
-        own = [s.steps or s.epochs * math.ceil(pictures / (s.batch_size * processes)) for s in self.stages]
+        stages = [replace(stage, steps=0, epochs=epochs) if epochs else stage for stage in self.stages]
+        own = [s.steps or s.epochs * math.ceil(pictures / (s.batch_size * processes)) for s in stages]
         total = steps or sum(own)
         if total < len(own):  # a smoke test, too short for a step of each stage
             return replace(self, stages=self.stages[-total:]).sized(pictures, total, processes)

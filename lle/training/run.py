@@ -50,12 +50,15 @@ class RunFolder:
         """Both files or neither: with one, the folder could be neither resumed nor used again."""
         try:
             self.save(parts, average, [], [])
-            self.folder.file(SETTINGS).write(json.dumps(settings, indent=1))
+            self.write_settings(settings)
         except BaseException:
             for name in (CHECKPOINT, SETTINGS):
                 with suppress(OSError):
                     (self.folder.place / name).unlink()
             raise
+
+    def write_settings(self, settings: dict[str, Any]) -> None:
+        self.folder.file(SETTINGS).write(json.dumps(settings, indent=1))
 
     def save(self, parts: nn.Module, average: nn.Module, optimisers: list[torch.optim.Optimizer], log: Log) -> None:
         """The log goes first: rows past the checkpoint are dropped on resuming, but missing ones would be lost."""

@@ -13,7 +13,12 @@ FORMAT_VERSION = 2
 
 def recipes_of(info: MethodInfo) -> Recipes:
     if info.recipes is None:
-        raise LleError(f"{info.name} is a classical method: it has no network")
+        why = (
+            "is a classical method: it has no network"
+            if info.kind == "classical"
+            else "only runs, from its authors' weights"
+        )
+        raise LleError(f"{info.name} {why}")
     return resolve_name(info.recipes)
 
 

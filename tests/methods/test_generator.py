@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scenes import dark_photo
 from torch.utils.flop_counter import FlopCounterMode
 
-from lle.methods.loading import load_method
+from lle import Enhancer
 from lle.methods.lsgan.attention import MBCMHSA
 from lle.methods.lsgan.curve import curve_logits, develop
 from lle.methods.lsgan.discriminator import Discriminator
@@ -45,12 +45,12 @@ def test_ablation_variants(variant, blocks, has_maps):
 
 
 def test_the_default_s_attention_maps_follow_the_picture():
-    guide, _ = load_method("compact", None, "cpu")[1].analyse(dark_photo())
+    guide, _ = Enhancer("compact", device="cpu").runner.analyse(dark_photo())
     assert all(guide[name].std((2, 3)).mean() > 1e-3 for name in ("shadows", "gates"))
 
 
 def test_the_default_s_multiply_adds():
-    method, dark = load_method("compact", None, "cpu")[1], dark_photo()
+    method, dark = Enhancer("compact", device="cpu").runner, dark_photo()
     with FlopCounterMode(display=False) as counter:
         method.enhance(dark)
     assert 4000 < counter.get_total_flops() / 2 / (400 * 600) < 23_700 / 3

@@ -42,7 +42,7 @@ def weights(tmp_path_factory):
     return files
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", [name for name, info in METHODS.items() if info.kind != "hosted"])
 def test_every_method_takes_any_picture(name, weights):
     enhance = Enhancer(name, weights[name], device="cpu")
     flat = [np.full((20, 30, 3), level, np.float32) for level in (0, 0.5, 1)]
@@ -51,11 +51,11 @@ def test_every_method_takes_any_picture(name, weights):
         result = enhance(pixels)
         assert (result.shape, result.dtype) == (pixels.shape, pixels.dtype)
         assert pixels.dtype.kind != "f" or 0 <= result.min() <= result.max() <= 1
-    if METHODS[name].is_ready:
+    if METHODS[name].weights or METHODS[name].kind == "classical":
         assert enhance(DARK[100:228, 200:392]).mean() > 1.5 * DARK[100:228, 200:392].mean()
 
 
-@pytest.mark.parametrize("name", [name for name, info in METHODS.items() if info.kind != "classical"])
+@pytest.mark.parametrize("name", [name for name, info in METHODS.items() if info.kind in ("ours", "learned")])
 def test_parameter_counts(name, weights):
     network = load_network(name, weights[name])[1]
     count = sum(parameter.numel() for parameter in network.parameters())

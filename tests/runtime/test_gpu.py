@@ -16,7 +16,6 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from lle import Enhancer, train
 from lle.base.pixels import to_depth
-from lle.methods.loading import load_method
 from lle.methods.networks import network_class
 from lle.methods.table import METHODS
 from lle.runtime.devices import choose_device
@@ -28,8 +27,8 @@ from lle.training.plan import Batch
 from lle.training.stage import GRADIENT, Objective, prepare_stage
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-NETWORKS = [name for name, info in METHODS.items() if info.kind != "classical"]
-BUNDLED = [name for name in NETWORKS if METHODS[name].is_ready]
+NETWORKS = [name for name, info in METHODS.items() if info.kind in ("ours", "learned")]
+BUNDLED = [name for name in NETWORKS if (METHODS[name].weights or METHODS[name].kind == "classical")]
 CPU = torch.device("cpu")
 
 
@@ -60,7 +59,7 @@ def test_crossings_are_noticed():
 @pytest.mark.parametrize("name", NETWORKS)
 def test_every_network_can_be_recorded(name):
     info = METHODS[name]
-    network = (load_method(name, None, "cpu")[1] if info.is_ready else TorchRunner(network_class(info)(), CPU)).method
+    network = (Enhancer(name, device="cpu").runner if info.weights else TorchRunner(network_class(info)(), CPU)).method
     summary = torch.from_numpy(network.summarise(dark_photo())).permute(2, 0, 1)[None]
     tile, region, strength = torch.rand(1, 3, 64, 64), torch.tensor([[0.0, 0, 64, 64]]), torch.ones(())
     with Crossings() as crossings:
@@ -119,7 +118,7 @@ def test_cuda_takes_any_depth_and_layout(compact, dtype):
 
 @needs_cuda
 def test_a_small_gpu_gets_smaller_tiles():
-    dark, method = np.tile(dark_photo(), (5, 4, 1)), load_method("compact", None, "cuda")[1]
+    dark, method = np.tile(dark_photo(), (5, 4, 1)), Enhancer("compact", device="cuda").runner
     expected, before = method.enhance(dark), method.tile_pixels
     torch.cuda.empty_cache()
     room = torch.cuda.memory_reserved() + (200 << 20)

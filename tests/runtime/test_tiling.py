@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scenes import dark_photo
 
-from lle.methods.loading import load_method
+from lle import Enhancer
 from lle.runtime.tensors import cover
 from lle.runtime.tiling import Geometry, render_tiled
 
@@ -39,7 +39,7 @@ def test_tiles_cover_the_picture_and_know_their_place(height, width, geometry, b
 @pytest.mark.parametrize("name", ["compact", "fast", "supervised", "unsupervised"])
 def test_tiled_equals_untiled(name):
     dark = dark_photo(9, 2)[:397, :589]
-    method = load_method(name, None, "cpu")[1]
+    method = Enhancer(name, device="cpu").runner
     analysis, method.tile_pixels = method.analyse(dark), 10**7
     whole = method.render(dark, method.expose(*analysis))
     method.tile_pixels = 140 * 140
@@ -47,7 +47,7 @@ def test_tiled_equals_untiled(name):
 
 
 def test_running_out_of_memory_falls_back_to_smaller_tiles(monkeypatch):
-    dark, method = dark_photo(), load_method("compact", None, "cpu")[1]
+    dark, method = dark_photo(), Enhancer("compact", device="cpu").runner
     expected, render = method.enhance(dark), method.method.tone.lift
 
     def small_device(tile, *rest):

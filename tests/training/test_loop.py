@@ -152,3 +152,27 @@ def test_a_failed_download_says_what_to_do(refused, folders, here, monkeypatch):
     monkeypatch.setattr(features, "hf_hub_download", offline)
     line = refused("train", *folders, "--recipe", "paper", "-o", "run")
     assert "timm/vgg19.tv_in1k" in line and "--features FILE" in line
+
+
+def test_a_finished_run_is_extended_as_if_it_had_been_longer(lle, refused, pairs, tiny_vgg, here):
+    """The paper's recipe has a constant rate, so the two must agree: optimisers and discriminator included."""
+    command = [
+        "train",
+        "--dark",
+        pairs / "low",
+        "--bright",
+        pairs / "high",
+        "--recipe",
+        "paper",
+        "--features",
+        tiny_vgg,
+    ]
+    command += ["--crop", "32", "--batch-size", "4", "--device", "cpu"]
+    lle(*command, "--epochs", "2", "-o", "whole")
+    lle(*command, "--steps", "3", "-o", "extended")
+    lle("train", "--resume", "--steps", "4", "-o", "extended", "--device", "cpu")
+    lle("train", "--resume", "--epochs", "2", "-o", "extended", "--device", "cpu")
+    whole, extended = (pd.read_csv(f"{run}/log.csv")[["generator", "discriminator"]] for run in ("whole", "extended"))
+    assert len(whole) == 6 and whole.equals(extended)
+    assert "not shorter" in refused("train", "--resume", "--steps", "5", "-o", "extended")
+    assert "either" in refused(*command, "--steps", "5", "--epochs", "1", "-o", "both")

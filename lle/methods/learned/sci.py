@@ -19,7 +19,7 @@ class SCI(Network):
         self.last = conv(3, 3)
         initialise(self, small_normal)
         # The loss says little about brightness: from the published bias of 0, short runs end far too dark.
-        nn.init.constant_(self.last.get_parameter("bias"), -3)
+        nn.init.constant_(self.last.get_parameter("bias"), -1.8)
 
     @classmethod
     def official_names(cls) -> dict[str, str]:

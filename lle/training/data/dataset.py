@@ -13,8 +13,10 @@ from lle.base.errors import LleError, some_of
 from lle.base.files import resolved
 from lle.base.parallel import map_ahead
 from lle.base.pixels import Pixels, to_depth, white
-from lle.media.folders import find_partners, list_pictures, stem_key
+from lle.media.folders import list_pictures, stem_key
 from lle.media.levels import working_levels
+from lle.media.pair_lists import listed_pairs
+from lle.media.pairing import only, pair
 from lle.media.read import read_picture
 from lle.training.data.scenes import group_scenes, signature
 
@@ -64,6 +66,7 @@ class Dataset:
     fingerprint: str
     paths: list[Path]  # all that were read
     is_deep: bool  # whether any has more than 8 bits
+    rules: list[str] = field(default_factory=list)  # how each pair of folders was paired
     pairs: list[tuple[Path, Path]] = field(default_factory=list)
     dark: list[Path] = field(default_factory=list)
     bright: list[Path] = field(default_factory=list)  # without a partner
@@ -84,10 +87,16 @@ class _Survey(NamedTuple):
 
 
 def prepare_data(
-    kind: str, dark: Sequence[Path], bright: Sequence[Path], run: Path, store: Store, tone_only: Sequence[Path] = ()
+    kind: str,
+    dark: Sequence[Path],
+    bright: Sequence[Path],
+    run: Path,
+    store: Store,
+    tone_only: Sequence[Path] = (),
+    lists: Sequence[Path] = (),
 ) -> Dataset:
     """Read every picture once, so that nothing can fail later. `kind` is the recipe's kind of data."""
-    sets = _find_examples(kind, dark, bright, run)
+    sets, rules = _find_examples(kind, dark, bright, run, lists)
     examples = [example for _, found in sets for example in found]
     paths = list(dict.fromkeys(path for example in examples for path in example.paths))
     if len(paths) > MOST_PICTURES:
@@ -104,7 +113,7 @@ def prepare_data(
         scenes.setdefault(numbers[index[example.paths[0]]], []).append(example)
     digest = hashlib.sha256(repr([(path.name, surveys[path].size, surveys[path].mean) for path in paths]).encode())
     is_deep = any(survey.is_deep for survey in surveys.values())
-    dataset = Dataset(store, digest.hexdigest()[:16], paths, is_deep)
+    dataset = Dataset(store, digest.hexdigest()[:16], paths, is_deep, rules)
     _assign_roles(dataset, sets, tone_only, surveys)
     return _split(kind, list(scenes.values()), dataset)
 
@@ -122,22 +131,35 @@ def _assign_roles(dataset: Dataset, sets: list[Set], tone_only: Sequence[Path], 
                 dataset.noise_only.add(dark)
 
 
-def _find_examples(kind: str, dark: Sequence[Path], bright: Sequence[Path], run: Path) -> list[Set]:
+def _find_examples(
+    kind: str, dark: Sequence[Path], bright: Sequence[Path], run: Path, lists: Sequence[Path]
+) -> tuple[list[Set], list[str]]:
     if kind == "paired" and (not bright or len(dark) > len(bright)):
         raise LleError("supervised training needs a --bright folder for each --dark one, or --bright photos alone")
     if kind != "paired" and not dark:
         raise LleError("this training needs --dark pictures")
     if kind == "unpaired" and not bright:
         raise LleError("unsupervised training needs --bright pictures too, though not of the same scenes")
+    if len(lists) > len(dark) * (kind == "paired"):
+        raise LleError("each --pairs list is for one --dark folder of supervised training, in their order")
     sets: list[Set] = []
+    rules = []
     for number, folder in enumerate(dark):
-        listing = list_pictures(folder, [run, *bright])
-        labels = find_partners(listing, bright[number], [run, folder], by_scene=True) if kind == "paired" else []
+        listing, labels = only("dark", list_pictures(folder, [run, *bright])), list[Path]()
+        if number < len(lists):
+            listing, partners = listed_pairs(lists[number], listing, {"label": bright[number]}, [run, folder])
+            labels = partners["label"]
+            rules.append(f"Paired {folder} with {bright[number]} by the list {lists[number].name}")
+        elif kind == "paired":
+            labels, rule = pair(listing, bright[number], "bright", [run, folder])
+            rules.append(f"Paired {folder} with {bright[number]} by {rule}")
         examples = [Example(path, labels[i] if labels else None) for i, path in enumerate(listing.paths())]
         sets.append(([folder, bright[number]] if labels else [folder], examples))
     for folder in bright[len(dark) :] if kind == "paired" else bright:
-        sets.append(([folder], [Example(None, path) for path in list_pictures(folder, [run, *dark]).paths()]))
-    return sets
+        sets.append(
+            ([folder], [Example(None, path) for path in only("bright", list_pictures(folder, [run, *dark])).paths()])
+        )
+    return sets, rules
 
 
 def _survey(paths: list[Path], store: Store) -> dict[Path, _Survey]:

@@ -27,5 +27,5 @@ class WeightedL1(Loss):
 _DECAY = tuple((share / 40, 0.96 ** (312.5 * share / 40)) for share in range(41))
 _STAGE = Stage("enhance", "paired", WeightedL1(), (Optimiser(("network",), 1e-3, schedule=_DECAY),), 8, 384, epochs=50)
 PAPER = Recipe("paper", "gladnet", (_STAGE,))
-DEFAULT = PAPER.on_a_budget({"steps": 1500, "batch_size": 6, "crop": 32, "rate": 8e-4})
+DEFAULT = PAPER.on_a_budget({"steps": 3500, "batch_size": 6, "crop": 32, "rate": 8e-4})
 RECIPES = Recipes({"supervised": {"default": DEFAULT, "paper": PAPER}}, (WeightedL1,))

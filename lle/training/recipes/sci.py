@@ -70,5 +70,6 @@ def _roughness(illumination: Tensor, view: Tensor) -> Tensor:
 _OPTIMISER = Optimiser(("network", "calibrator"), 3e-4, decay=3e-4, clip=5)
 _STAGE = Stage("illumination", "dark", CalibratedLoss(), (_OPTIMISER,), 1, crop=None, epochs=1000, resize=(600, 400))
 PAPER = Recipe("paper", "sci", (_STAGE,))
-DEFAULT = PAPER.on_a_budget({"steps": 1500, "batch_size": 6, "crop": 32, "rate": 1e-3})
+# The longer it trains, the brighter it gets, up to white. This stops at about the brightness of the authors' "medium".
+DEFAULT = PAPER.on_a_budget({"steps": 220, "batch_size": 6, "crop": 32, "rate": 3e-4})
 RECIPES = Recipes({"unsupervised": {"default": DEFAULT, "paper": PAPER}}, (CalibratedLoss,))

@@ -40,5 +40,5 @@ class ZeroReferenceLoss(Loss):
 _OPTIMISER = Optimiser(("network",), 1e-4, decay=1e-4, clip=0.1)
 _STAGE = Stage("curves", "dark", ZeroReferenceLoss(), (_OPTIMISER,), 8, crop=None, epochs=200, resize=(256, 256))
 PAPER = Recipe("paper", "zero-dce", (_STAGE,))
-DEFAULT = PAPER.on_a_budget({"steps": 1000, "batch_size": 4, "crop": 128, "rate": 2e-4, "vary": True})
+DEFAULT = PAPER.on_a_budget({"steps": 1800, "batch_size": 4, "crop": 96, "rate": 4e-4, "vary": True})
 RECIPES = Recipes({"unsupervised": {"default": DEFAULT, "paper": PAPER}}, (ZeroReferenceLoss,))
