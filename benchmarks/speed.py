@@ -111,6 +111,8 @@ def against_release(data: Path, scratch: Path) -> None:
     """Whole commands, with the start-up taken off."""
     with tarfile.open(fileobj=io.BytesIO(subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT))) as archive:
         archive.extractall(release := scratch / "release", filter="data")
+    video = release / "lle/media/video.py"  # it passes an option that PyAV 19 no longer has
+    video.write_text(video.read_text().replace(', metadata_errors="replace"', ""))
     jobs = []
     for size, count in (("600x400", 100), ("1080p", 16), ("12 MP", 5)):
         for index in range(count + 1):

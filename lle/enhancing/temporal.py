@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from lle.base.pixels import Pixels, to_depth, to_float
+from lle.base.pixels import Pixels, to_depth, to_float, white
 
 MEMORY = 0.82  # the most that earlier frames count
 FLOW_PIXELS, LEAST_SIDE = 480 * 270, 32
@@ -19,6 +19,7 @@ class TemporalFilter:
         self._flow.setFinestScale(1)
         self._mean: Pixels | None = None
         self._small: Pixels | None = None
+        self._difference: Pixels | None = None  # kept only so that its memory is
 
     def forget(self) -> None:
         self._mean = None
@@ -34,9 +35,11 @@ class TemporalFilter:
             scale = np.array(frame.shape[1::-1], np.float32) / small.shape[::-1]
             flow = cv2.resize((flow * scale).astype(np.float32), frame.shape[1::-1])
             earlier = _moved(earlier, flow, cv2.INTER_CUBIC)  # a bilinear one would blur more with every frame
-        weights = cv2.resize(_trust(cv2.subtract(earlier, frame)) * np.float32(MEMORY * amount), frame.shape[1::-1])
-        self._mean = cv2.blendLinear(earlier, frame, weights, 1 - weights)
-        return to_depth(self._mean, rgb.dtype)
+        self._difference = cv2.subtract(earlier, frame, dst=self._difference)
+        weights = cv2.resize(_trust(self._difference) * np.float32(MEMORY * amount), frame.shape[1::-1])
+        self._mean = cv2.blendLinear(earlier, frame, weights, 1 - weights, dst=frame)
+        depth = cv2.CV_8U if rgb.dtype == np.uint8 else cv2.CV_16U  # one pass, where `to_depth` takes four
+        return cv2.addWeighted(frame, white(rgb.dtype), frame, 0, 0, dtype=depth)
 
     def _motion(self, now: Pixels, before: Pixels) -> Pixels | None:
         """Only where it explains more than stillness does, or noise would make still things wander."""

@@ -19,6 +19,7 @@ QUANTILES = (0.004, 0.02, 0.06, 0.12, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 0.9, 0.96, 
 STATISTICS = 8 * len(QUANTILES) + 1
 WIDTH, DEEP, HIDDEN = 32, 64, 256
 HEADS = (1, 1, DEGREE, 2, 3, 3, 1, 2, 1)
+DROPOUT = 0.25  # or the convolutions learn the scenes by heart
 USUAL_LEVEL = 0.55  # of a finished photo
 DOUBT = 0.4  # on either side of even odds, in logits, the effect fades in
 LEAST_LIFT = 0.03  # of the mean; up to it, too
@@ -58,7 +59,7 @@ class FinishingGuide(nn.Module):
         deep = self.deep(features).mean((2, 3), keepdim=True)
         pooled = torch.cat([features.mean((2, 3), keepdim=True), features.std((2, 3), keepdim=True), deep], dim=1)
         with full_precision(thumbnail):
-            judged = self.judge(torch.cat([pooled.float(), statistics], dim=1))
+            judged = self.judge(torch.cat([F.dropout(pooled.float(), DROPOUT, self.training), statistics], dim=1))
             odds, exposure, curve, hazes, black, balance, highlights, saturation, shadows = self.adjustments(
                 judged
             ).split(HEADS, dim=1)

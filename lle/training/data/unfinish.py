@@ -63,11 +63,10 @@ def _fine(rng: Generator, photo: Pixels) -> Scene:
 
 
 def _short(rng: Generator, photo: Pixels) -> Scene:
-    """A camera's finished JPEG, too dark by a few stops."""
+    """A camera's finished JPEG, too dark by up to three stops."""
     stops = 0.8 + 2.4 * rng.random() ** 1.4
     if (draw := rng.random()) < 0.2:  # the light was lost before the camera's curve, whose toe takes still more
         contrast, brightness = _camera_curve(rng, rng.uniform(0.4, 1))
-        stops += rng.uniform(0, 2) * (rng.random() < 0.5)
         short = _less_light(_curved(photo, 1 / contrast, -brightness / contrast), stops)
         dark = _curved(short, contrast, brightness)
     elif draw < 0.4:  # on a curve without sRGB's straight foot, such as Adobe RGB's

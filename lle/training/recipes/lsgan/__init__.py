@@ -52,14 +52,14 @@ def _slim(design: Design, long: bool) -> Recipe:
         _muon(("network.guide",), 2e-3),
         batch_size=32,
         crop=THUMBNAILS_ONLY,
-        steps=14000,
-        simulated_share=0.62,
+        steps=10000,
+        simulated_share=0.66,
     )
     adversarial = replace(
         restore,
         name="adversarial",
         loss=AtItsOwnTone(
-            True, (replace(restoration, ssim=0.8, texture=4, colour=7), _contest(design, 0.03, 0.002, 2, 64))
+            True, (replace(restoration, ssim=0.8, texture=4, colour=5), _contest(design, 0.03, 0.002, 2, 64))
         ),
         optimisers=(*_muon(("network.backbone",), 7e-4), adamw(("network.guide.gates",), 3e-4), DISCRIMINATOR),
         steps=2500,

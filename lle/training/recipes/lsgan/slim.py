@@ -24,10 +24,9 @@ HARM = 3.5  # of lifting a good photo, against leaving a dim one
 CLEAR_LIFT = 0.1  # of the mean; a smaller one teaches nothing about the verdict
 MILD = 0.1  # the mean of a picture whose level says nothing about the scene's
 SHIFTED = 6  # pictures of each batch
-HIGHLIGHT, AREA = 0.86, 2  # a glint may be white, and an area of so many cells may not
+HIGHLIGHT, AREA = 0.87, 4  # a glint may be white, and an area of so many cells may not
 DARKEST, DARK = 30, 0.16  # cells of 1,024; a level
 LAMP, LAMP_CONTRAST = 0.6, 0.33
-GRAIN = 1.8 / 255
 CELL = 8  # pixels over which noise averages out
 
 
@@ -96,7 +95,7 @@ class Finishing(Loss):
     shadows: float = stored("shadows", 0.6)  # L1 of square roots
     colour: float = stored("colour", 1)  # L1 of chroma, and of its mean size, which doubt would otherwise shrink
     blacks: float = stored("blacks", 0.3)  # L1 of the darkest levels
-    fog: float = stored("fog", 2.5)  # what is dark in the label, and lighter in the result
+    fog: float = stored("fog", 2)  # what is dark in the label, and lighter in the result
     highlights: float = stored("highlights", 3.5)  # new white, and lamps that lose their contrast
     steadiness: float = stored("steadiness", 1)  # of the brightness, when framing or exposure changes
     smoothness: float = stored("smoothness", 0.0005)  # of the map
@@ -110,11 +109,7 @@ class Finishing(Loss):
         views, count = torch.cat([dark, shifted]), len(dark)
         both = FinishingGuide.in_full(tone(views), views)
         dark, label = (each[..., ::2, ::2].contiguous() for each in (dark, label))  # enough to judge tone by
-        # A thumbnail hides the grain, which comes out darker through a bent curve than its mean does.
-        clean = torch.cat([dark, dark[:SHIFTED] * dimming])
-        grain = GRAIN * torch.randn_like(clean) * (clean / GRAIN / 3).clamp(max=1)
-        above, below = (tone.lift(clean + sign * grain, both, whole_thumbnail(dark)) for sign in (1, -1))
-        outputs = (above + below) / 2
+        outputs = tone.lift(torch.cat([dark, dark[:SHIFTED] * dimming]), both, whole_thumbnail(dark))
         guide, output = {name: value[:count] for name, value in both.items()}, outputs[:count]
         with full_precision(dark):
             lift = mean_of(label) / (mean_of(dark) + 1e-4) - 1
@@ -141,7 +136,7 @@ class Finishing(Loss):
                     + (mean_of(own_chroma.abs()) - mean_of(wanted_chroma.abs())).abs()
                 ),
                 "blacks": self.blacks * mean((darkest[0] - darkest[1]).abs()),
-                "fog": self.fog * mean((wanted < DARK) * (mean_of(dark) > MILD) * F.relu(light - wanted)),
+                "fog": self.fog * mean((wanted < DARK) * (mean_of(dark) > MILD / 2) * F.relu(light - wanted)),
                 "highlights": self.highlights
                 * (mean(F.relu(newly_white)) + 0.03 * mean(has_lamp * F.relu(LAMP_CONTRAST - guide["highlights"]))),
                 "steadiness": self.steadiness * mean_of(outputs[count:] - output[:SHIFTED]).abs().mean(),
