@@ -28,7 +28,7 @@ def blocks(page):
 )
 def test_examples(lle, here, page, pairs, tiny_vgg):
     part = (slice(100, 292), slice(200, 392))
-    for name in ("dark/night.png", "input/night.png"):
+    for name in ("dark/night.png", "input/night.png", "roll/night.png", "roll/street.png"):
         save(name, dark_photo()[part])
     for name in ("truth/night.png", "enhanced.png", "label.png"):
         save(name, data.coffee()[part])

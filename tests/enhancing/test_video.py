@@ -21,7 +21,7 @@ def write_clip(path, frames, times=None, sound=False, rotation=0, codec="libx264
         str(path), "w", container_options={"movflags": "faststart"} if str(path).endswith("mp4") else {}
     ) as file:
         file.metadata["title"] = "Night walk"
-        video = file.add_stream(codec, 25, ENCODER_OPTIONS.get(codec))
+        video = file.add_stream(codec, 25, tags.pop("options", ENCODER_OPTIONS.get(codec)))
         tags |= {"height": len(frames[0]), "width": frames[0].shape[1], "pix_fmt": pixels}
         video.codec_context.time_base = Fraction(1, 25 if times is None else 1000)
         for name, value in tags.items():
@@ -60,8 +60,8 @@ def brightness(path):
         return np.array([frame.to_ndarray(format="rgb24").mean() for frame in file.decode(video=0)])
 
 
-def enhanced_brightness(tmp_path, frames, method="fast"):
-    Enhancer(method).enhance_file(write_clip(tmp_path / "a.mp4", frames), tmp_path / "b.mp4", overwrite=True)
+def enhanced_brightness(tmp_path, frames, method="fast", **coding):
+    Enhancer(method).enhance_file(write_clip(tmp_path / "a.mp4", frames, **coding), tmp_path / "b.mp4", overwrite=True)
     return brightness(tmp_path / "b.mp4")
 
 
@@ -125,8 +125,9 @@ def test_a_pan_does_not_flicker(tmp_path):
 @pytest.mark.parametrize("second", [SCENE, SCENE[::-1, ::-1] / 8, SCENE / 20], ids=["light", "layout", "darker"])
 def test_exposure_is_right_at_once_after_a_cut(tmp_path, second):
     after = [noisy(second, 1, seed) for seed in range(4)]
-    levels = enhanced_brightness(tmp_path, [noisy(SCENE / 8, 1, seed) for seed in range(6)] + after)
-    assert abs(levels[6] - enhanced_brightness(tmp_path, after)[0]) < 1.5
+    lossless = {"codec": "libx264", "options": {"qp": "0"}}  # so that both clips hold the same frames
+    levels = enhanced_brightness(tmp_path, [noisy(SCENE / 8, 1, seed) for seed in range(6)] + after, **lossless)
+    assert abs(levels[6] - enhanced_brightness(tmp_path, after, **lossless)[0]) < 1.5
 
 
 def test_bad_clips_are_named_and_leave_nothing(lle, here):

@@ -139,6 +139,22 @@ def test_a_checkpoint_s_code_never_runs(refused, here):
     assert load("a.png").shape == (9, 9, 3)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("method", "folder", "authors"),
+    [
+        *(("zero-dce", *each) for each in {"lol/test": 14.86, "fivek": 15.57, "lsrw": 15.47}.items()),
+        *(("sci", *each) for each in {"lol/test": 14.85, "fivek": 11.81, "lsrw": 15.16}.items()),
+        pytest.param("mbllen", "lol/test", 18.76, marks=pytest.mark.xfail(strict=True, reason="17.02 dB")),
+        ("gladnet", "lol/test", 19.72),
+        ("retinexnet", "lol/test", 16.77),
+    ],
+)
+def test_a_retrained_rival_is_within_a_decibel_of_its_authors(shared, method, folder, authors):
+    results = results_on(shared / "data" / folder, Enhancer(method))
+    assert np.mean([score(out, label=label, metrics=["psnr"])["psnr"] for out, label in results]) >= authors - 1
+
+
 def test_the_listing(lle):
     rows = {line.split()[0]: line for line in lle("methods").out.splitlines()[2:]}
     assert rows.keys() == METHODS.keys()

@@ -33,11 +33,11 @@ def same_weights(first, second):
 
 
 def test_a_run_learns_and_leaves_its_folder(lle, refused, folders, quick, pairs):
-    result = lle("train", *folders, *quick, "--steps", "80")
-    wanted = {"settings.json", "log.csv", "losses.png", "checkpoint.pt", "weights.safetensors", "previews/0000080.jpg"}
+    result = lle("train", *folders, *quick, "--steps", "120")
+    wanted = {"settings.json", "log.csv", "losses.png", "checkpoint.pt", "weights.safetensors", "previews/0000120.jpg"}
     assert wanted <= set(names_in("run")) and "held out" in result.out
     log = pd.read_csv("run/log.csv")
-    assert list(log["step"]) == list(range(1, 81))
+    assert list(log["step"]) == list(range(1, 121))
     assert list(log["stage"].unique()) == ["restore", "tone", "adversarial"]
     assert str(pairs).encode() not in Path("run/weights.safetensors").read_bytes()
     lle("enhance", pairs / "low/0.png", "-o", "a.png", "--weights", "run/weights.safetensors")
