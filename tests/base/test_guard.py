@@ -171,7 +171,7 @@ def test_what_is_made_from_a_private_photo_is_private(lle, photos):
     lle("match", photos, photos, "--plot", "plots")
     lle("compare", photos, "-o", "report", *GAMMA, "--metric", "sd")
     lle("train", "--dark", photos, "--method", "sci", "--steps", "1", "-o", "run")
-    made = ["out/a.png", "plots/a.png.matches.png", "report/pictures/gamma/a.png", "report/figures/grid_1.jpg"]
+    made = ["out/a.png", "plots/a.png.matches.png", "report/pictures/gamma/a.png", "report/figures/grid_1.png"]
     assert {mode(path) for path in [*made, "run/previews/0000001.jpg"]} == {0o600}
     assert mode("out/b.png") == mode(photos / "b.png") != 0o600
 

@@ -14,7 +14,7 @@ import pillow_heif
 import pytest
 import tifffile
 from helpers import gap, load, names_in, save
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageCms, IptcImagePlugin, PngImagePlugin
 from scenes import dark_photo
@@ -134,6 +134,7 @@ def test_jpeg_xl_keeps_its_curve_and_a_repacked_jpeg_its_metadata(here):
 
 
 @given(st.floats(0.3, 0.7), st.integers(1000, 3000), st.booleans())
+@example(0.44140625, 1793, True)  # it ends within a table between two scans
 def test_a_jpeg_with_a_hole_is_refused(tmp_path_factory, share, size, progressive):
     path = save(
         tmp_path_factory.mktemp("hole") / "a.jpg", dark_photo(1)[:128, :128], quality=95, progressive=progressive

@@ -54,9 +54,13 @@ class Segment(NamedTuple):
 def split(data: bytes, start: int = 0) -> tuple[list[Segment], int]:
     """The segments of the picture that begins at `start`, and where it ends."""
     segments, view, found = [], memoryview(data), MARKER.search(data, start)
+    has_begun = False
     while found and (marker := data[found.start() + 1]) != END_OF_PICTURE:
         begin, end = found.start(), found.end() + max(2, int.from_bytes(data[found.end() : found.end() + 2]))
         found = MARKER.search(data, end)
+        has_begun = has_begun or marker == START_OF_SCAN
+        if found and has_begun and marker != START_OF_SCAN and len(set(view[end : found.start()])) > 2:
+            raise LleError(DAMAGED)  # what is left of a scan whose header is gone
         segments.append(Segment(marker, view[begin : found.start() if found and marker == START_OF_SCAN else end]))
     if not found:
         raise LleError(DAMAGED)

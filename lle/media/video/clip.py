@@ -122,7 +122,7 @@ def survey(path: Path) -> Survey:
         listed = {stream.index: len(stream.index_entries) for stream in (video, *reader.streams.audio)}
         counts, hidden, decoded_at = Counter[int](), list[int](), list[tuple[int, float]]()
         first_key, starts_whole, broken_at = None, True, None
-        for packet in (packet for packet in reader.demux() if packet.size):
+        for packet in _packets(reader):
             if packet.is_corrupt and packet.stream.index in listed and broken_at is None:
                 broken_at = found.shown
             counts[packet.stream.index] += 1
@@ -158,6 +158,13 @@ def survey(path: Path) -> Survey:
         if not found.frames or counts[video.index] < listed[video.index] or _lacks_sound(reader, counts, listed):
             raise Damaged(f"packets are missing after {found.shown} frames")
     return found
+
+
+def _packets(reader: Any) -> Iterator[Any]:
+    try:
+        yield from (packet for packet in reader.demux() if packet.size)
+    except av.error.MemoryError as error:
+        raise Damaged("it lists a packet that is too large to read") from error
 
 
 def _lacks_sound(reader: Any, counts: Counter[int], listed: dict[int, int]) -> bool:
