@@ -13,7 +13,7 @@ from lle.enhancing.pictures import changed_colour
 from lle.enhancing.shots import Cuts, Flicker, Look
 from lle.enhancing.steady import INTERVAL, steady_guides
 from lle.enhancing.temporal import TemporalFilter
-from lle.media.colour import ColourSpace
+from lle.media.colour import ColourSpace, in_srgb_tone
 from lle.media.picture import Picture
 from lle.runtime.controls import Controls
 from lle.runtime.method import Guide
@@ -82,7 +82,7 @@ class FrameEnhancer:
             if looks_ahead:
                 guide = runner.with_gain(next(guides), flicker.gain_against(look, is_cut))
             elif controls.needs_method:  # its guide may hold maps of this very frame, so it cannot be kept for long
-                own, summary = runner.analyse(space.to_srgb_tone(rgb) if space and not space.has_srgb_tone else rgb)
+                own, summary = runner.analyse(in_srgb_tone(rgb, space))
                 mean = own if is_cut or not mean else {k: mean[k] + NEWEST * (v - mean[k]) for k, v in own.items()}
                 guide = runner.expose(mean, summary, controls)
             yield Job(rgb, guide, is_cut)

@@ -88,17 +88,16 @@ class PictureEnhancer:
         self, controls: Controls, camera_exposure: float | None, cue: Cue | None, render: bool, rgb: Pixels
     ) -> Pixels:
         runner, dtype = self.runner, rgb.dtype
-        stops = cue.stops if cue else self.first_lift(rgb, camera_exposure) * min(1, controls.strength)
+        stops = cue.stops if cue else self._first_lift(rgb, camera_exposure) * min(1, controls.strength)
         if stops and render:
             rgb = self.exposed(rgb, stops)
         guide = cue.guide if cue else runner.expose(*runner.analyse(rgb), controls)
         if render:
-            return (
-                to_depth(runner.render(rgb, guide, controls), dtype) if stops else runner.render(rgb, guide, controls)
-            )
+            rendered = runner.render(rgb, guide, controls)
+            return to_depth(rendered, dtype) if stops else rendered
         return rgb if runner.is_idle(guide, controls) and not (controls.adjusts or stops) else rgb.view()
 
-    def first_lift(self, rgb: Pixels, camera_exposure: float | None) -> float:
+    def _first_lift(self, rgb: Pixels, camera_exposure: float | None) -> float:
         """The stops of a RAW's lift that are a plain gain in linear light, as if it had been exposed for longer.
 
         They reach the camera's own JPEG, and go on as far as the highlights have room.

@@ -125,6 +125,10 @@ def _transformed(pixels: Pixels, icc: bytes, model: str, target: str, dtype: DTy
     return None
 
 
+def in_srgb_tone(pixels: Pixels, space: ColourSpace | None) -> Pixels:
+    return space.to_srgb_tone(pixels) if space and not space.has_srgb_tone else pixels
+
+
 def _look_up(table: Pixels, pixels: Pixels) -> Pixels:
     if pixels.dtype == np.float32:
         pixels = to_depth(pixels, np.uint16)

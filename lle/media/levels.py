@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from lle.base.pixels import Pixels, resized, to_rgb
-from lle.media.colour import ColourSpace, profile_of, through_tables, without_profile
+from lle.media.colour import ColourSpace, in_srgb_tone, profile_of, through_tables, without_profile
 from lle.media.picture import Picture
 
 SENSOR_BITS = (10, 12)
@@ -29,8 +29,7 @@ def normalised(picture: Picture) -> Picture:
 def working_levels(picture: Picture) -> Pixels:
     """RGB on sRGB's tone curve, at the depth that keeps every level."""
     picture = normalised(picture)
-    space = ColourSpace.of(picture)
-    return to_rgb(space.to_srgb_tone(picture.colour) if space and not space.has_srgb_tone else picture.colour)
+    return to_rgb(in_srgb_tone(picture.colour, ColourSpace.of(picture)))
 
 
 def _unscaled_bits(picture: Picture) -> int | None:

@@ -85,7 +85,7 @@ def choose_named(method: str | None, weights: str | None) -> tuple[str | None, C
         method, file = (given, file) if FACTORY.fullmatch(given) else (None, given)
     if name and not method and names_a_method(name):
         method, name = name, None
-    return name, choose(None if method == name else method, _expanded(file) if file else None)
+    return name, choose(method, _expanded(file) if file else None)
 
 
 def names_a_method(text: str) -> bool:
