@@ -145,7 +145,7 @@ def test_a_checkpoint_s_code_never_runs(refused, here):
     [
         *(("zero-dce", *each) for each in {"lol/test": 14.86, "fivek": 15.57, "lsrw": 15.47}.items()),
         *(("sci", *each) for each in {"lol/test": 14.85, "fivek": 11.81, "lsrw": 15.16}.items()),
-        pytest.param("mbllen", "lol/test", 18.76, marks=pytest.mark.xfail(strict=True, reason="17.02 dB")),
+        *(("mbllen", *each) for each in {"lol/test": 18.76, "fivek": 12.63, "lsrw": 16.38}.items()),
         ("gladnet", "lol/test", 19.72),
         ("retinexnet", "lol/test", 16.77),
     ],

@@ -42,5 +42,5 @@ class MultiBranchLoss(Loss):
 _OPTIMISER = Optimiser(("network",), 1e-3, schedule=tuple((share / 10, 0.99 ** (20 * share)) for share in range(11)))
 _STAGE = Stage("enhance", "paired", MultiBranchLoss(), (_OPTIMISER,), 16, crop=256, steps=40_000)
 PAPER = Recipe("paper", "mbllen", (_STAGE,), features="vgg19")
-DEFAULT = PAPER.on_a_budget({"steps": 3500, "batch_size": 4, "crop": 48, "rate": 6e-4})
+DEFAULT = PAPER.on_a_budget({"steps": 8000, "batch_size": 3, "crop": 64, "rate": 6e-4, "simulated_share": 0.15})
 RECIPES = Recipes({"supervised": {"default": DEFAULT, "paper": PAPER}}, (MultiBranchLoss,))
