@@ -180,11 +180,13 @@ def niqe(data: Path, scratch: Path) -> None:
 
 
 def video(data: Path, scratch: Path) -> None:
-    peaks = [
-        [count, lle("enhance", dark_clip(scratch / f"{count}.mp4", count), "-o", scratch / "out", "-m", "fast")[1]]
-        for count in (100, 1000)
+    clips = {count: dark_clip(scratch / f"{count}.mp4", count) for count in (100, 1000)}
+    peaks: list[list[object]] = [
+        [method, count, lle("enhance", clip, "-o", scratch / method, "-m", method)[1]]
+        for method in ("compact", "fast")
+        for count, clip in clips.items()
     ]
-    show("1080p video with fast", ["Frames", "Peak GiB"], peaks)
+    show("1080p video", ["Method", "Frames", "Peak GiB"], peaks)
 
 
 def methods(data: Path, scratch: Path) -> None:

@@ -17,7 +17,8 @@ from lle.commands import compare, download, enhance, export, match, methods, met
 from lle.commands.display import show, show_error
 from lle.commands.signals import on_stop_signals
 
-M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3  # from malloc.h
+M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -2, -3, -8  # from malloc.h
+MALLOC = {M_TOP_PAD: 64 << 20, M_MMAP_THRESHOLD: 32 << 20, M_TRIM_THRESHOLD: 512 << 20, M_ARENA_MAX: 1}
 EXAMPLES = """Examples:
 
 lle enhance dark/ -o out/
@@ -57,9 +58,12 @@ def _options(
 
 
 def _keep_freed_memory() -> None:
-    """glibc would hand each tile's memory back to the system, which has to clear it again for the next."""
+    """glibc would hand each tile's memory back to the system, which has to clear it again for the next.
+
+    With one arena, the threads share what is kept.
+    """
     if platform.libc_ver()[0] == "glibc":
-        for setting, size in ((M_TOP_PAD, 64 << 20), (M_MMAP_THRESHOLD, 32 << 20), (M_TRIM_THRESHOLD, 512 << 20)):
+        for setting, size in MALLOC.items():
             ctypes.CDLL(None).mallopt(setting, size)
 
 

@@ -11,7 +11,7 @@ def methods() -> None:
     def weights(info: MethodInfo) -> str:
         if info.kind in ("classical", "ours"):
             return "bundled" if info.weights else "none needed"
-        ways = ["bundled, retrained" if info.weights else "train your own"] * (info.kind == "learned")
+        ways = ["bundled, retrained"] * (info.kind == "learned")
         ways += ["the authors', downloaded" if downloaded(info) else "lle download"] if info.name in SOURCES else []
         return "; ".join(ways + ["the authors' drive"] * (info.name in ON_A_DRIVE))
 

@@ -63,7 +63,7 @@ def train(
     shape: Annotated[str | None, _generator("slim, compact or paper.")] = None,
     variant: Annotated[str | None, _generator("backbone, mbcmhsa, attention-map or both.")] = None,
     kernel: Annotated[int | None, _generator("Kernel size, in the generator and the discriminator.")] = None,
-    discriminator: Annotated[str | None, _generator("transformer or cnn.")] = None,
+    discriminator: Annotated[str | None, _generator("transformer, cnn or none.")] = None,
     curve: Annotated[str | None, _generator("The tone curve before the U-Net: none, plain or metered.")] = None,
     bottleneck_attention: Annotated[bool | None, _generator("An MBCMHSA in the U-Net.")] = None,
 ) -> None:

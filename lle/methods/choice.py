@@ -42,14 +42,8 @@ class Choice:
         return bool(self.file_in_use or self.function or (self.info and self.info.kind == "classical"))
 
     def check_ready(self) -> None:
-        if self.is_ready or not (info := self.info):
-            return
-        if info.kind == "hosted" or self.origin == "authors":
-            raise LleError(f"{info.name}: {how_to_get(info)}")
-        raise LleError(
-            f"{info.name} has no bundled weights; make some with `lle train --method {info.name} --dark DIR"
-            " --bright DIR -o run/` and pass them with --weights"
-        )
+        if self.info and not self.is_ready:
+            raise LleError(f"{self.info.name}: {how_to_get(self.info)}")
 
 
 def choose(method: str | Callable[..., Any] | None, weights: Path | None, prefers_authors: bool = False) -> Choice:

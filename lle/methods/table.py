@@ -37,6 +37,7 @@ _ROWS = (
         "lle.methods.learned.enlightengan:EnlightenGAN",
         "lle.training.recipes.enlightengan:RECIPES",
         parameters=8_636_675,
+        bundled="enlightengan",
     ),
     MethodInfo(
         "gladnet",
@@ -56,6 +57,7 @@ _ROWS = (
         "lle.methods.learned.kind:KinD",
         "lle.training.recipes.kind:RECIPES",
         parameters=8_016_008,
+        bundled="kind",
     ),
     MethodInfo("lime", "LIME", "classical", "Guo et al. 2017", "lle.methods.classical.lime:Lime"),
     MethodInfo(
@@ -123,7 +125,7 @@ _ROWS = (
         "the LSGAN, without pairs",
         "lle.methods.lsgan.generator:Generator",
         "lle.training.recipes.lsgan:WITHOUT_PAIRS",
-        parameters=942_198,
+        parameters=453_355,
         bundled="unsupervised",
     ),
     MethodInfo(
@@ -133,7 +135,7 @@ _ROWS = (
         "the default LSGAN",
         "lle.methods.lsgan.generator:Generator",
         "lle.training.recipes.lsgan:RECIPES",
-        parameters=453_098,
+        parameters=453_355,
         bundled="compact",
     ),
     MethodInfo(
@@ -143,7 +145,7 @@ _ROWS = (
         "its tone path alone",
         "lle.methods.lsgan.tone_alone:ToneAlone",
         "lle.training.recipes.lsgan:RECIPES",
-        parameters=293_434,
+        parameters=293_691,
         bundled="compact",
     ),
 )

@@ -28,6 +28,7 @@ class Geometry:
     multiple: int = 1  # of each side
     halo: int = 0  # pixels of context around the part that is kept; a multiple of `multiple`
     minimum: int = 1  # side
+    whole: float = 1  # a picture of up to so many tiles is not cut: it leaves room, and saves the halos
 
     def padding(self, side: int) -> int:
         return max(-side % self.multiple, self.minimum - side)
@@ -41,7 +42,7 @@ def render_tiled(render: Render, rgb: Pixels, geometry: Geometry, budget: int) -
     """Apply `render` to tiles of about `budget` pixels, halo not counted, and join them without blending."""
     height, width = rgb.shape[:2]
     output = np.empty(rgb.shape, rgb.dtype)
-    for rows, columns in _cores(height, width, geometry.halo, budget):
+    for rows, columns in _cores(height, width, geometry, budget):
         top, left = max(0, rows.start - geometry.halo), max(0, columns.start - geometry.halo)
         tile = rgb[top : rows.stop + geometry.halo, left : columns.stop + geometry.halo]
         below, right = (geometry.padding(side) for side in tile.shape[:2])
@@ -52,7 +53,8 @@ def render_tiled(render: Render, rgb: Pixels, geometry: Geometry, budget: int) -
     return output
 
 
-def _cores(height: int, width: int, halo: int, budget: int) -> Iterator[tuple[slice, slice]]:
+def _cores(height: int, width: int, geometry: Geometry, budget: int) -> Iterator[Core]:
+    halo, budget = geometry.halo, max(budget, height * width * (height * width <= geometry.whole * budget))
     # Squares waste the least on a halo; without one, wide strips are contiguous in memory.
     widest = max(math.isqrt(budget), budget // height) if halo else max(budget // min(height, 16), 1)
     grid = GRID if halo else 1

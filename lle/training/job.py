@@ -19,7 +19,7 @@ from lle.methods.table import method_info
 from lle.runtime.network import Network
 from lle.training.data.dataset import Dataset, Store, prepare_data
 from lle.training.data.sampling import Sampler
-from lle.training.data.tone_sampling import ToneSampler
+from lle.training.data.tone_sampling import ToneSampler, UnpairedToneSampler
 from lle.training.options import FOLDERS, TrainingOptions
 from lle.training.plan import THUMBNAILS_ONLY, Recipe, Stage
 from lle.training.run import SETTINGS, RunFolder, read_settings
@@ -49,8 +49,8 @@ def new_job(options: TrainingOptions, output: Path, processes: int, on_gpu: bool
     dataset = prepare_data(recipe.data, options.dark, options.bright, output, Store(), options.tone_only, options.pairs)
     recipe = recipe.sized(_size_of(dataset), options.steps, processes, options.epochs)
     recipe = replace(recipe, fresh_norms=fresh_norms)
-    if options.tone_only and (recipe.data != "paired" or all(stage.crop != THUMBNAILS_ONLY for stage in recipe.stages)):
-        raise LleError("--tone-only needs a supervised stage on thumbnails, and this run has none; leave it out")
+    if options.tone_only and all(stage.crop != THUMBNAILS_ONLY for stage in recipe.stages):
+        raise LleError("--tone-only needs a stage on thumbnails, and this run has none; leave it out")
     settings = {
         "format_version": FORMAT_VERSION,
         "options": _plain(options),
@@ -91,7 +91,7 @@ def stored_job(options: TrainingOptions, output: Path, processes: int) -> Job:
 
 
 def sampler_of(job: Job, stage: Stage) -> Sampler:
-    kind = ToneSampler if stage.data == "tone" else Sampler
+    kind = {"tone": ToneSampler, "unpaired-tone": UnpairedToneSampler}.get(stage.data, Sampler)
     share = job.recipe.simulated_share if stage.simulated_share is None else stage.simulated_share
     return kind(job.dataset, stage, job.network, share, job.settings["seed"], *ranks())
 

@@ -73,7 +73,7 @@ class Optimiser:
 @dataclass(frozen=True)
 class Stage:
     name: str = stored("name")
-    data: Literal["paired", "unpaired", "dark", "tone", "noise"] = stored("data")  # the last two are paired too
+    data: Literal["paired", "tone", "noise", "unpaired", "unpaired-tone", "dark"] = stored("data")  # three have pairs
     loss: Loss = stored("loss")
     optimisers: tuple[Optimiser, ...] = stored("optimisers", kind=Optimiser)
     batch_size: int = stored("batch_size")
@@ -103,7 +103,8 @@ class Recipe:
     @property
     def data(self) -> str:
         """Which folders it needs: "paired", "unpaired" or "dark"."""
-        return self.stages[0].data if self.stages[0].data in ("unpaired", "dark") else "paired"
+        kind = self.stages[0].data.removesuffix("-tone")
+        return kind if kind in ("unpaired", "dark") else "paired"
 
     @property
     def mode(self) -> str:

@@ -45,7 +45,7 @@ def decide_settings(options: TrainingOptions) -> Settings:
     else:
         _check_choice("shape", options.shape, SHAPES)
         _check_choice("variant", options.variant, VARIANTS)
-        _check_choice("discriminator", options.discriminator, ("transformer", "cnn"))
+        _check_choice("discriminator", options.discriminator, ("transformer", "cnn", "none"))
         switches = {name: value for name in GENERATOR_SWITCHES if (value := getattr(options, name)) is not None}
         if options.shape:
             shape = SHAPES[options.shape]
@@ -53,8 +53,8 @@ def decide_settings(options: TrainingOptions) -> Settings:
             shape = start.network.settings
         elif options.recipe == "paper" or options.variant or recipes.shape == "paper":
             shape = SHAPES["paper"]
-        else:  # the slim shape has no switches, and needs labels
-            shape = SHAPES["compact" if switches or mode == "unsupervised" else recipes.shape or ""]
+        else:  # the slim shape has no switches
+            shape = SHAPES["compact" if switches else recipes.shape or ""]
         changes: dict[str, Any] = VARIANTS.get(options.variant or "", {}) | switches
         if start and start.network.takes_strength and changes.get("attention_map") is False:
             raise LleError(
@@ -64,6 +64,8 @@ def decide_settings(options: TrainingOptions) -> Settings:
         kernel, is_plain = _discriminator_of(earlier)
         is_plain = options.discriminator == "cnn" if options.discriminator else is_plain
         recipe = recipe(Design(replace(shape, **changes), options.kernel or kernel, is_plain, fine_tunes=bool(start)))
+        if options.discriminator == "none":
+            recipe = replace(recipe, stages=tuple(map(_unopposed, recipe.stages)))
 
     for name in options.stages:
         _check_choice("stage", name, [stage.name for stage in recipe.stages])
@@ -77,6 +79,14 @@ def _discriminator_of(recipe: Recipe | None) -> tuple[int, bool]:
     losses = [stage.loss for stage in recipe.stages] if recipe else []
     contests = [job for loss in losses if isinstance(loss, Jobs) for job in loss.jobs if isinstance(job, Contest)]
     return (contests[-1].kernel, contests[-1].plain) if contests else (Design.discriminator_kernel, False)
+
+
+def _unopposed(stage: Stage) -> Stage:
+    """The same stage without its discriminator."""
+    if not isinstance(stage.loss, Jobs):
+        return stage
+    loss = replace(stage.loss, jobs=tuple(job for job in stage.loss.jobs if not isinstance(job, Contest)))
+    return replace(stage, loss=loss, optimisers=tuple(o for o in stage.optimisers if "discriminator" not in o.modules))
 
 
 def _adjusted(stage: Stage, options: TrainingOptions, fine_tunes: bool) -> Stage:

@@ -39,16 +39,18 @@ def _loss_of_version_1(loss: dict[str, Any]) -> dict[str, Any]:
         return {"name": name} | {key: loss.get(old, 0) for key, old in (dict(zip(same, same)) | renamed).items()}
 
     discriminator = {"kernel": "discriminator_kernel", "plain": "plain_discriminator"}
+    judged, measure = {"pictures": "judged", "side": "judged_side"}, "relative" if loss["paired"] else "standardised"
     jobs = [
-        (loss["attention_map"], job("map", weight="attention_map", pictures="judged")),
+        (loss["attention_map"], job("map", weight="attention_map", pictures="judged") | {"measure": "relative"}),
         (loss["exposure"], job("exposure")),
         (loss["pixel"], job("restoration", "pixel", "ssim", "detail", "structure", "texture", "colour", "highlights")),
         (loss["fidelity"], job("denoising", "fidelity", "tv")),
         (loss["pool"], job("pool")),
         (loss["tv"] and not loss["fidelity"], job("smoothness", weight="tv")),
+        (loss["adversarial"], job("likeness", weight="perceptual", **judged) | {"measure": measure}),
         (
             loss["adversarial"],
-            job("contest", "perceptual", "adversarial", **discriminator, pictures="judged", side="judged_side"),
+            job("contest", weight="adversarial", **discriminator, **judged) | {"as_published": False},
         ),
     ]
     return {"name": "jobs", "paired": loss["paired"], "jobs": [each for weight, each in jobs if weight]}

@@ -49,12 +49,13 @@ def test_every_method_in_the_paper_s_order(lle, pairs, here):
         "Label",
     ]
     rows = quality.set_index("Method")
-    assert rows.loc["KinD"].drop("Note").isna().all() and "no bundled weights" in rows["Note"]["KinD"] in result.err
+    assert rows.loc["HVI-CIDNet"].drop("Note").isna().all()
+    assert "lle download hvi-cidnet" in rows["Note"]["HVI-CIDNet"] in result.err
     assert rows["Note"]["SCI"] == "retrained" and np.isnan(rows["LOE"]["Input"])
     best = f"{rows['PSNR'].max():.2f}"
     assert f"**{best}**" in Path("report/tables.md").read_text()
     assert rf"\textbf{{{best}}}" in Path("report/tables.tex").read_text()
-    assert "KinD &" not in Path("report/tables.tex").read_text() and "lle download hvi-cidnet" in result.err
+    assert "HVI-CIDNet &" not in Path("report/tables.tex").read_text()
     assert names_in("report/figures") == [
         f"{n}.{s}" for n in ("grid_1", "matches_1", "quality_time") for s in ("pdf", "png")
     ]

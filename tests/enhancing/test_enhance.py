@@ -148,7 +148,7 @@ def test_a_broken_write_leaves_the_old_file_and_nothing_else(lle, dark, monkeypa
     ("options", "cause"),
     [
         (["--method", "magic"], "unknown method"),
-        (["--method", "kind"], "lle train --method kind"),
+        (["--method", "hvi-cidnet"], "lle download hvi-cidnet"),
         (["--strength", "3"], "from 0 to 2"),
         (["--strength", "nan"], "from 0 to 2"),
         (["--format", "gif"], "unknown format"),

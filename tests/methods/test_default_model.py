@@ -40,6 +40,16 @@ def test_highlights_are_not_newly_blown(compact):
     assert scenes.newly_white(compact) < 0.01
 
 
+@pytest.mark.parametrize("name", ["darkface_1482.png", "darkface_252.png", "exdark_2015_02057.jpg", "lime_1.bmp"])
+def test_a_night_street_is_lifted_but_not_to_daylight(shared, compact, name):
+    before = read_picture(shared / "data/dark" / name).colour
+    assert 1.5 * before.mean() < compact(before).mean() < 90
+
+
+def test_a_dim_dusk_is_not_taken_for_a_good_photo(shared, compact):
+    scenes.lifted(compact, read_picture(shared / "data/dark/lsrw_2062.jpg").colour)
+
+
 def test_a_room_around_a_large_lamp_is_lifted(shared, compact):
     before = read_picture(shared / "data/hard/lamp_hue.bmp").colour
     room = before.mean(axis=2) < 30
@@ -100,6 +110,33 @@ def test_nor_does_a_thin_white_one(width):
     enhance, dark = Enhancer("fast"), scenes.dark_photo(12)
     framed = enhance(np.pad(dark, ((width, width), (width, width), (0, 0)), constant_values=255))
     assert framed[width:-width, width:-width].mean() == pytest.approx(enhance(dark).mean(), rel=0.1)
+
+
+@pytest.mark.parametrize("mark", ["caption", "keyline", "outline"])
+def test_nor_does_a_white_mount_with_marks_on_it(mark):
+    enhance, dark = Enhancer("fast"), scenes.dark_photo()
+    mounted = np.pad(dark, ((40, 110), (40, 40), (0, 0)), constant_values=255)
+    if mark == "caption":
+        cv2.putText(mounted, "Vienna, the morning after", (90, 505), cv2.FONT_HERSHEY_SIMPLEX, 1.1, (0, 0, 0), 2)
+    else:
+        inset = 20 if mark == "keyline" else 0
+        cv2.rectangle(mounted, (inset, inset), (679 - inset, 549 - inset), (0, 0, 0), 2)
+    result = enhance(mounted)
+    assert result[40:440, 40:640].mean() == pytest.approx(enhance(dark).mean(), rel=0.1)
+    assert result[8:14, 60:600].min() == 255
+
+
+def test_a_starry_sky_stays_night(compact):
+    rng = np.random.default_rng(0)
+    scene = np.linspace(0.8, 1.3, 600)[:, None, None] * np.array([11, 17, 39]) * np.ones((600, 900, 3))
+    scene += 6 * scenes.low_pass((rng.random((600, 900)) < 0.002) * rng.uniform(30, 255, (600, 900)), 1)[..., None]
+    scene[510:] = data.coffee()[200:290, :450].repeat(2, axis=1) / 30
+    assert compact(scenes.noisy(scene, 1.5))[:480].mean() < 70
+
+
+def test_a_well_lit_subject_on_black_is_left_alone(compact):
+    moon = np.where(scenes.disc((512, 512), 256, 256, 170), data.moon() * 1.3, 2)[..., None] * np.ones(3)
+    assert gap(compact(before := scenes.noisy(moon, 1)), before) <= 8
 
 
 def test_the_magenta_veil_goes(compact):

@@ -11,7 +11,7 @@ from scenes import dark_photo
 from torch.utils.flop_counter import FlopCounterMode
 
 from lle import Enhancer
-from lle.methods.lsgan.attention import MBCMHSA
+from lle.methods.lsgan.attention import MBCMHSA, ResidualMBCMHSA
 from lle.methods.lsgan.curve import curve_logits, develop
 from lle.methods.lsgan.discriminator import Discriminator
 from lle.methods.lsgan.finishing import DEGREE, MOST_SHADOWS, curve_from, finish
@@ -40,7 +40,7 @@ def test_the_halo_follows_from_the_settings():
 )
 def test_ablation_variants(variant, blocks, has_maps):
     generator = Generator(replace(SHAPES["paper"], **VARIANTS[variant]))
-    assert sum(isinstance(module, MBCMHSA) for module in generator.modules()) == blocks
+    assert sum(isinstance(module, ResidualMBCMHSA) for module in generator.modules()) == blocks
     assert bool(generator.analyse(torch.rand(1, 3, 128, 128))) == has_maps
 
 
@@ -60,12 +60,24 @@ def test_the_default_s_multiply_adds():
 def test_finishing_keeps_order_hue_black_and_white(seed, gain, shadows):
     one, draw = torch.ones(1, 1, 1, 1), torch.randn(1, DEGREE, 1, 1, generator=torch.Generator().manual_seed(seed))
     guide = {"black": 0 * one, "balance": one, "gain": gain * one, "shadows": shadows * one, "highlights": 0.03 * one}
-    guide |= {"curve": curve_from(draw.clamp(-2, 2)), "saturation": torch.ones(1, 2, 1, 1)}
+    guide |= {"curve": curve_from(draw.clamp(-2, 2)), "saturation": torch.ones(1, 2, 1, 1), "peak_share": one}
     ramp, region = torch.linspace(0, 1, 256).expand(1, 3, 1, 256), torch.tensor([[0.0, 0, 1, 256]])
     greys = finish(ramp, guide, region)[0, 0, 0]
     assert (greys.diff() > 0).all() and greys[[0, -1]].tolist() == pytest.approx([0, 1], abs=1e-4)
     orange = finish(ramp * torch.tensor([1, 0.6, 0.2]).view(3, 1, 1), guide, region)[0, :, 0, 1:]
     assert orange.max() < 1.0001 and torch.allclose(orange[1], (orange[0] + orange[2]) / 2, atol=1e-4)
+
+
+@given(st.floats(0.75, 1.35), st.floats(0, 0.1))
+def test_white_balance_tints_the_shadows_and_not_white(red, black):
+    one = torch.ones(1, 1, 1, 1)
+    guide = {"black": black * one, "balance": torch.tensor([red, 1, 1]).view(1, 3, 1, 1), "highlights": one}
+    guide |= {"gain": one, "shadows": 0 * one, "peak_share": one, "saturation": torch.ones(1, 2, 1, 1)}
+    guide["curve"] = curve_from(torch.zeros(1, DEGREE, 1, 1))
+    greys = torch.tensor([black + 0.02, 1]).expand(1, 3, 1, 2)
+    shadow, white = finish(greys, guide, torch.tensor([[0.0, 0, 1, 2]]))[0, :, 0].T
+    assert shadow[0] / shadow[1] == pytest.approx(red, abs=0.05)
+    assert white.tolist() == pytest.approx([1, 1, 1], abs=1e-4)
 
 
 @given(st.floats(-0.7, 0.7), st.floats(-2, 6), st.floats(0, 1))
@@ -83,4 +95,4 @@ def test_the_discriminator_has_the_paper_s_parts():
     full, plain = Discriminator(), Discriminator(plain=True)
     assert (count(full, MBCMHSA), count(full, torch.nn.TransformerEncoderLayer)) == (3, 3)
     assert (count(plain, MBCMHSA), count(plain, torch.nn.TransformerEncoderLayer)) == (0, 0)
-    assert full(torch.rand(2, 3, 64, 100)).shape == (2, 6, 1)
+    assert full(torch.rand(2, 3, 64, 100)).shape == (2, 1)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import gap, load, output, results_on, save
+from helpers import gap, load, results_on, save
 from scenes import dark_photo
 
 from lle import Enhancer, score
@@ -15,7 +15,6 @@ from lle.methods.classical import illumination
 from lle.methods.learned.enlightengan import _doubled
 from lle.methods.networks import load_network, network_class
 from lle.methods.table import METHODS
-from lle.runtime.checkpoints import Checkpoint, save_checkpoint
 from lle.runtime.tiling import Region
 from lle.runtime.torch_runner import TorchRunner
 
@@ -31,33 +30,21 @@ PUBLISHED_SIZES = {
 DARK = dark_photo()
 
 
-@pytest.fixture(scope="module")
-def weights(tmp_path_factory):
-    """Bundled weights, or untrained ones for the two networks that have none."""
-    files = {name: info.weights for name, info in METHODS.items()}
-    for name in ("kind", "enlightengan"):
-        torch.manual_seed(0)
-        files[name] = tmp_path_factory.mktemp("untrained") / name
-        save_checkpoint(output(files[name]), Checkpoint(name, network_class(METHODS[name])().state_dict()))
-    return files
-
-
 @pytest.mark.parametrize("name", [name for name, info in METHODS.items() if info.kind != "hosted"])
-def test_every_method_takes_any_picture(name, weights):
-    enhance = Enhancer(name, weights[name], device="cpu")
+def test_every_method_takes_any_picture(name):
+    enhance = Enhancer(name, device="cpu")
     flat = [np.full((20, 30, 3), level, np.float32) for level in (0, 0.5, 1)]
     odd = [DARK[:1, :1], DARK[:1, :37], DARK[:33, :2], DARK[:45, :67, 0], DARK[:17, :19].astype(np.uint16) * 257]
     for pixels in (*flat, *odd):
         result = enhance(pixels)
         assert (result.shape, result.dtype) == (pixels.shape, pixels.dtype)
         assert pixels.dtype.kind != "f" or 0 <= result.min() <= result.max() <= 1
-    if METHODS[name].weights or METHODS[name].kind == "classical":
-        assert enhance(DARK[100:228, 200:392]).mean() > 1.5 * DARK[100:228, 200:392].mean()
+    assert enhance(DARK[100:228, 200:392]).mean() > 1.5 * DARK[100:228, 200:392].mean()
 
 
 @pytest.mark.parametrize("name", [name for name, info in METHODS.items() if info.kind in ("ours", "learned")])
-def test_parameter_counts(name, weights):
-    network = load_network(name, weights[name])[1]
+def test_parameter_counts(name):
+    network = load_network(name, None)[1]
     count = sum(parameter.numel() for parameter in network.parameters())
     assert count == METHODS[name].parameters == PUBLISHED_SIZES.get(name, count)
 
@@ -99,6 +86,8 @@ def psnr_on_lol(shared, enhance):
         ("retinexnet", 15.3, 30),
         ("gladnet", 17.5, 30),
         ("mbllen", 16.4, 30),
+        ("kind", 17.65 - 2, 30),
+        ("enlightengan", 17.48 - 2, 30),
     ],
 )
 @pytest.mark.slow
@@ -159,7 +148,7 @@ def test_the_listing(lle):
     rows = {line.split()[0]: line for line in lle("methods").out.splitlines()[2:]}
     assert rows.keys() == METHODS.keys()
     assert all(text in rows["zero-dce"] for text in ("learned", "Guo et al. 2020", "79,416", "retrained"))
-    assert "train your own" in rows["kind"]
+    assert "lle download" in rows["hvi-cidnet"]
 
 
 @pytest.mark.parametrize("name", PUBLISHED_SIZES)

@@ -67,9 +67,7 @@ def test_every_network_can_be_recorded(name):
     assert not crossings.found
 
 
-@pytest.mark.parametrize(
-    ("mode", "shape"), [("supervised", "slim"), *product(["supervised", "unsupervised"], ["compact", "paper"])]
-)
+@pytest.mark.parametrize(("mode", "shape"), list(product(["supervised", "unsupervised"], ["slim", "compact", "paper"])))
 def test_our_losses_can_be_recorded(options, tmp_path, mode, shape):
     job, stages = samplers(replace(options, mode=mode, shape=shape), tmp_path)
     for sampler in stages:

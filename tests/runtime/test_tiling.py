@@ -36,6 +36,18 @@ def test_tiles_cover_the_picture_and_know_their_place(height, width, geometry, b
     assert (render_tiled(render, pixels, geometry, budget) == pixels + 1).all()
 
 
+@pytest.mark.parametrize(("width", "is_cut"), [(300, False), (301, True)])
+def test_a_picture_of_a_few_tiles_is_not_cut(width, is_cut):
+    places = []
+
+    def render(tile, region, core):
+        places.append(region)
+        return tile[core]
+
+    render_tiled(render, np.zeros((100, width, 3), np.uint8), Geometry(4, 16, whole=3), 100 * 100)
+    assert (len(places) > 1) == is_cut
+
+
 @pytest.mark.parametrize("name", ["compact", "fast", "supervised", "unsupervised"])
 def test_tiled_equals_untiled(name):
     dark = dark_photo(9, 2)[:397, :589]

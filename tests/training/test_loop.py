@@ -38,7 +38,7 @@ def test_a_run_learns_and_leaves_its_folder(lle, refused, folders, quick, pairs)
     assert wanted <= set(names_in("run")) and "held out" in result.out
     log = pd.read_csv("run/log.csv")
     assert list(log["step"]) == list(range(1, 121))
-    assert list(log["stage"].unique()) == ["restore", "tone", "adversarial"]
+    assert list(log["stage"].unique()) == ["restore", "tone", "adapt", "adversarial", "wide"]
     assert str(pairs).encode() not in Path("run/weights.safetensors").read_bytes()
     lle("enhance", pairs / "low/0.png", "-o", "a.png", "--weights", "run/weights.safetensors")
     before, after = (
@@ -57,7 +57,8 @@ def test_a_run_learns_and_leaves_its_folder(lle, refused, folders, quick, pairs)
         ["--recipe", "paper", "--variant", "backbone", "--kernel", "3", "--discriminator", "cnn"],
         ["--variant", "attention-map", "--bfloat16"],
         ["--shape", "compact"],
-        ["--init", "unsupervised", "--mode", "supervised", "--bottleneck-attention"],
+        ["--mode", "unsupervised", "--shape", "compact", "--bottleneck-attention"],
+        ["--init", "unsupervised", "--mode", "supervised"],
         ["--init", "supervised"],
         ["--recipe", "long", "--init", "compact"],
         ["--init", "sci"],

@@ -24,6 +24,8 @@ def test_features_are_torchvision_s_conv1_1_to_conv4_1(tmp_path, name, places):
 
 def test_losses_by_hand():
     assert terms.relativistic(torch.tensor([1.0, 3.0]), torch.tensor([0.0, 0.0])) == (0 + 4) / 2 + 4
+    assert terms.ahead(torch.tensor([1.0, 3.0]), torch.tensor([0.0, 0.0])) == (0 + 4) / 2
+    assert terms.perceptual(lambda x: [x, 2 * x], torch.full((1, 1, 2, 2), 3.0), torch.ones(1, 1, 2, 2)) == (4 + 16) / 2
     assert terms.total_variation(torch.tensor([[[[0.0, 1], [0, 1]]]])) == 1
     image = torch.rand(1, 3, 16, 16)
     assert terms.ssim(image, image) == pytest.approx(1) and terms.ssim(image, 1 - image) < 0

@@ -13,7 +13,7 @@ from lle.base.stored import to_data
 from lle.methods.table import METHODS
 from lle.runtime.checkpoints import load_checkpoint, save_checkpoint
 from lle.training.recipes.lsgan.forward import Jobs
-from lle.training.recipes.lsgan.published import Contest, MapLikeness, Smoothness
+from lle.training.recipes.lsgan.published import Contest, Likeness, MapLikeness, Smoothness
 from lle.training.settings import decide_settings
 from lle.training.stored import stored_recipe
 
@@ -26,7 +26,7 @@ def test_the_paper_s_recipe():
     assert (recipe.settings["shape"], recipe.features, stage.resize) == ("paper", "vgg19", (540, 360))
     assert (stage.batch_size, stage.epochs, stage.crop) == (8, 50, None)
     assert [(o.rate, o.betas, o.decay) for o in stage.optimisers] == [(1e-4, (0.9, 0.999), 0)] * 2
-    assert stage.loss == Jobs(True, (MapLikeness(1), Smoothness(1), Contest(1, 1, kernel=5, plain=False)))
+    assert stage.loss == Jobs(True, (MapLikeness(1), Smoothness(1), Likeness(1), Contest(1, kernel=5, plain=False)))
     assert recipe.sized(700, None, 1).stages[0].steps == 50 * 88
 
 
@@ -53,9 +53,9 @@ def test_recipes_are_plain_data_and_share_out_their_steps(method, name, steps):
         (["--init", "supervised", "--shape", "compact"], "another shape"),
         (["--features", "absent"], "neither"),
         (["--init", "compact", "--variant", "backbone"], "use --init supervised, or no --init"),
-        (["--init", "compact", "--mode", "unsupervised"], "--init unsupervised"),
+        (["--init", "compact", "--recipe", "paper"], "--init supervised"),
         (["--init", "compact", "--kernel", "5"], "takes no --kernel"),
-        (["--init", "kind"], "no bundled weights"),
+        (["--init", "lime"], "no bundled weights"),
         (["--init", "sci", "--method", "zero-dce"], "do not fit"),
         (["--tone-only", "elsewhere"], "none of the"),
     ],
@@ -108,6 +108,17 @@ def test_the_ablation_s_switches_reach_the_networks_and_outlast_an_init(lle, fol
         assert parts["discriminator.encoder.0.weight"].shape[-1] == parts["network.backbone.head.weight"].shape[-1] == 3
         assert [each["param_groups"][0]["lr"] for each in state_of(run)["optimisers"]] == pytest.approx(rates)
         assert json.loads(Path(run, "settings.json").read_text())["recipe"]["stages"][0]["data"] == "unpaired"
+
+
+def test_the_discriminator_trains_the_unpaired_tone_and_can_be_left_out(lle, folders, quick):
+    command = ["train", *folders, *quick, "--mode", "unsupervised", "--stage", "tone", "--steps", "2"]
+    lle(*command)
+    lle(*command, "--discriminator", "none", "-o", "alone")
+    terms = [set(Path(run, "log.csv").read_text().splitlines()[0].split(",")) for run in ("run", "alone")]
+    assert terms[0] - terms[1] == {"adversarial", "discriminator"}
+    assert not any(name.startswith("discriminator") for name in state_of("alone")["parts"])
+    with_it, without = (state_of(run)["parts"]["network.guide.adjustments.weight"] for run in ("run", "alone"))
+    assert not torch.allclose(with_it, without)
 
 
 def test_added_parts_get_statistics_and_dropped_ones_are_named(lle, folders, quick):

@@ -10,33 +10,65 @@ BRANCH_WIDTHS = {3: 16, 5: 12, 7: 8, 11: 4, 13: 4}  # the larger the kernel, the
 HEADS, HEAD_WIDTH = 2, 8
 
 
-def window_attention(qkv: Tensor, window: int) -> Tensor:
-    """Equation 2 within square windows, so that the cost is linear in the picture's area."""
+def window_attention(qkv: Tensor, window: int | None) -> Tensor:
+    """Equation 2, over everything or within square windows, whose cost is linear in the picture's area."""
     batch, _, height, width = qkv.shape
-    rows, columns = (height + window - 1) // window, (width + window - 1) // window
-    qkv = F.pad(qkv, (0, columns * window - width, 0, rows * window - height), mode="replicate")
-    split = qkv.reshape(batch, 3, HEADS, HEAD_WIDTH, rows, window, columns, window)
-    tokens = split.permute(1, 0, 4, 6, 2, 5, 7, 3).reshape(3, -1, HEADS, window * window, HEAD_WIDTH)
+    tall, wide = window or height, window or width
+    rows, columns = (height + tall - 1) // tall, (width + wide - 1) // wide
+    qkv = F.pad(qkv, (0, columns * wide - width, 0, rows * tall - height), mode="replicate")
+    split = qkv.reshape(batch, 3, HEADS, HEAD_WIDTH, rows, tall, columns, wide)
+    tokens = split.permute(1, 0, 4, 6, 2, 5, 7, 3).reshape(3, -1, HEADS, tall * wide, HEAD_WIDTH)
     query, key, value = tokens.contiguous().unbind()
     mixed = F.scaled_dot_product_attention(query, key, value)
-    windows = mixed.reshape(batch, rows, columns, HEADS, window, window, HEAD_WIDTH)
-    joined = windows.permute(0, 3, 6, 1, 4, 2, 5).reshape(batch, HEADS * HEAD_WIDTH, rows * window, columns * window)
+    windows = mixed.reshape(batch, rows, columns, HEADS, tall, wide, HEAD_WIDTH)
+    joined = windows.permute(0, 3, 6, 1, 4, 2, 5).reshape(batch, HEADS * HEAD_WIDTH, rows * tall, columns * wide)
     return joined.narrow(2, 0, height).narrow(3, 0, width)  # torch 2.10 cannot export this as a slice
 
 
 class Branch(nn.Module):
-    """One kernel size. Attention reads patches of `patch` cells, in windows of `window` patches."""
+    """One kernel size. Attention reads patches of `patch` cells a side, and its map is added to every channel."""
+
+    def __init__(self, channels: int, kernel: int, patch: int) -> None:
+        super().__init__()
+        self.patch, self.conv = patch, _wide_conv(channels, kernel)
+        self.qkv = nn.Conv2d(BRANCH_WIDTHS[kernel], 3, 1)  # equation 1
+        self.embedding = nn.Conv2d(3 * patch**2, 3 * HEADS * HEAD_WIDTH, 1, groups=3)
+        self.project = nn.Conv2d(HEADS * HEAD_WIDTH, patch**2, 1)
+
+    def forward(self, features: Tensor) -> Tensor:
+        features = self.conv(features)
+        height, width = features.shape[2:]
+        qkv = F.pad(self.qkv(features), (0, -width % self.patch, 0, -height % self.patch))
+        tokens = self.embedding(F.pixel_unshuffle(qkv, self.patch))
+        weights = F.pixel_shuffle(self.project(window_attention(tokens, None)), self.patch)
+        return features + weights.narrow(2, 0, height).narrow(3, 0, width)
+
+
+class MBCMHSA(nn.Module):
+    """As the paper describes it."""
+
+    def __init__(self, channels: int, patch: int, kernel: int) -> None:
+        super().__init__()
+        self.branches = nn.ModuleList(Branch(channels, size, patch) for size in BRANCH_WIDTHS)
+        self.fuse = nn.Sequential(
+            # The branches differ in width. This is the same as a convolution of each, and then their sum.
+            nn.Conv2d(sum(BRANCH_WIDTHS.values()), channels, kernel, padding=kernel // 2),
+            nn.LeakyReLU(0.2),
+            nn.Conv2d(channels, channels, kernel, padding=kernel // 2),
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.fuse(torch.cat([branch(features) for branch in self.branches], dim=1))
+
+
+class PoolingBranch(nn.Module):
+    """Its tokens are the means of the patches, with all their channels, in windows of `window` patches."""
 
     def __init__(self, channels: int, kernel: int, patch: int, window: int) -> None:
         super().__init__()
-        width = BRANCH_WIDTHS[kernel]
-        self.patch, self.window = patch, window
-        # Without the BatchNorm, the wide kernels' outputs grow until they overflow float16.
-        self.conv = nn.Sequential(
-            nn.Conv2d(channels, width, kernel, padding=kernel // 2, bias=False), nn.BatchNorm2d(width)
-        )
-        self.qkv = nn.Conv2d(width, 3 * HEADS * HEAD_WIDTH, 1)  # equation 1
-        self.project = nn.Conv2d(HEADS * HEAD_WIDTH, width, 1)
+        self.patch, self.window, self.conv = patch, window, _wide_conv(channels, kernel)
+        self.qkv = nn.Conv2d(BRANCH_WIDTHS[kernel], 3 * HEADS * HEAD_WIDTH, 1)
+        self.project = nn.Conv2d(HEADS * HEAD_WIDTH, BRANCH_WIDTHS[kernel], 1)
 
     def forward(self, features: Tensor) -> Tensor:
         features = self.conv(features)
@@ -48,15 +80,23 @@ class Branch(nn.Module):
         return self.project(window_attention(self.qkv(patches), self.window))
 
 
-class MBCMHSA(nn.Module):
+class ResidualMBCMHSA(nn.Module):
+    """The lighter form that the generator has. It starts by changing nothing."""
+
     def __init__(self, channels: int, patch: int, window: int) -> None:
         super().__init__()
-        self.branches = nn.ModuleList(Branch(channels, kernel, patch, window) for kernel in BRANCH_WIDTHS)
+        self.branches = nn.ModuleList(PoolingBranch(channels, kernel, patch, window) for kernel in BRANCH_WIDTHS)
         self.fuse = nn.Sequential(
-            nn.Conv2d(sum(BRANCH_WIDTHS.values()), channels, 1),  # the same as a 1x1 on each branch, then their sum
+            nn.Conv2d(sum(BRANCH_WIDTHS.values()), channels, 1),
             nn.LeakyReLU(0.2),
             zeroed(nn.Conv2d(channels, channels, 1)),
         )
 
     def forward(self, features: Tensor) -> Tensor:
         return features + self.fuse(torch.cat([branch(features) for branch in self.branches], dim=1))
+
+
+def _wide_conv(channels: int, kernel: int) -> nn.Sequential:
+    """Without the BatchNorm, the wide kernels' outputs grow until they overflow float16."""
+    width = BRANCH_WIDTHS[kernel]
+    return nn.Sequential(nn.Conv2d(channels, width, kernel, padding=kernel // 2, bias=False), nn.BatchNorm2d(width))

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from lle.methods.lsgan.attention import MBCMHSA
+from lle.methods.lsgan.attention import ResidualMBCMHSA
 from lle.methods.lsgan.curve import logit
 from lle.methods.lsgan.layers import box_blur, conv_block, zeroed
 from lle.methods.lsgan.meter import Meter
@@ -29,7 +29,7 @@ class AttentionMapNetwork(nn.Module):
         self.dense = nn.ModuleList(
             nn.Sequential(
                 conv_block(WIDTH * (index + 1), WIDTH, settings.kernel),
-                MBCMHSA(WIDTH, patch=4, window=8) if settings.map_attention else nn.Identity(),
+                ResidualMBCMHSA(WIDTH, patch=4, window=8) if settings.map_attention else nn.Identity(),
             )
             for index in range(MODULES)
         )

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from lle.methods.lsgan.attention import BRANCH_WIDTHS, MBCMHSA
+from lle.methods.lsgan.attention import BRANCH_WIDTHS, ResidualMBCMHSA
 from lle.methods.lsgan.layers import conv_block, upsample, zeroed
 from lle.methods.lsgan.settings import GeneratorSettings
 from lle.runtime.tensors import cover
@@ -25,7 +25,7 @@ class Backbone(nn.Module):
         self.encoder = nn.ModuleList(_level(before, width, kernel) for before, width in zip(inputs, widths))
         self.attention: nn.Module = nn.Identity()
         if settings.bottleneck_attention:
-            self.attention = MBCMHSA(widths[-1], patch=1, window=GRID // (8 * settings.stem))
+            self.attention = ResidualMBCMHSA(widths[-1], patch=1, window=GRID // (8 * settings.stem))
         below = (*widths[1:], widths[-1])
         self.reduce = nn.ModuleList(nn.Conv2d(before, width, 1) for before, width in zip(below, widths))
         self.decoder = nn.ModuleList(_level(width, width, kernel) for width in widths)

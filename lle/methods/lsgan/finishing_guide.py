@@ -5,11 +5,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from lle.methods.lsgan import safeguards
-from lle.methods.lsgan.attention import MBCMHSA
+from lle.methods.lsgan.attention import ResidualMBCMHSA
 from lle.methods.lsgan.attention_map import open_gate
 from lle.methods.lsgan.curve import mean_of
 from lle.methods.lsgan.finishing import DEGREE, MOST_SHADOWS, curve_from, faded, finish
-from lle.methods.lsgan.layers import box_blur, zeroed
+from lle.methods.lsgan.layers import box_blur, nudged, zeroed
 from lle.methods.lsgan.settings import GeneratorSettings
 from lle.methods.lsgan.thumbnail import whole_thumbnail
 from lle.runtime.network import Maps
@@ -18,10 +18,10 @@ from lle.runtime.tensors import full_precision
 QUANTILES = (0.004, 0.02, 0.06, 0.12, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 0.9, 0.96, 0.99, 0.999)
 STATISTICS = 8 * len(QUANTILES) + 1
 WIDTH, DEEP, HIDDEN = 32, 64, 256
-HEADS = (1, 1, DEGREE, 2, 3, 3, 1, 2, 1)
-DROPOUT = 0.25  # or the convolutions learn the scenes by heart
+HEADS = (1, 1, DEGREE, 2, 3, 3, 1, 2, 1, 1)
 USUAL_LEVEL = 0.55  # of a finished photo
 DOUBT = 0.4  # on either side of even odds, in logits, the effect fades in
+DIM, DARK, DARK_ODDS = 0.3, 0.2, 1.5  # as its mean falls, a picture gets the benefit of the doubt
 LEAST_LIFT = 0.03  # of the mean; up to it, too
 
 
@@ -31,7 +31,7 @@ class FinishingGuide(nn.Module):
     def __init__(self, settings: GeneratorSettings, gate_widths: list[int]) -> None:
         super().__init__()
         self.stem = nn.Sequential(_halving(4, 16, kernel=4), _halving(16, WIDTH), _halving(WIDTH, WIDTH))
-        self.attention = MBCMHSA(WIDTH, patch=2, window=4) if settings.map_attention else nn.Identity()
+        self.attention = ResidualMBCMHSA(WIDTH, patch=2, window=4) if settings.map_attention else nn.Identity()
         self.deep = nn.Sequential(_halving(WIDTH, DEEP), _halving(DEEP, DEEP))
         self.judge = nn.Sequential(
             nn.Conv2d(2 * WIDTH + DEEP + STATISTICS, HIDDEN, 1), nn.SiLU(), nn.Conv2d(HIDDEN, HIDDEN, 1), nn.SiLU()
@@ -57,12 +57,11 @@ class FinishingGuide(nn.Module):
             statistics, floor = _statistics(F.avg_pool2d(thumbnail, 2), level)
         features = self.attention(self.stem(view.contiguous(memory_format=torch.channels_last)))
         deep = self.deep(features).mean((2, 3), keepdim=True)
-        pooled = torch.cat([features.mean((2, 3), keepdim=True), features.std((2, 3), keepdim=True), deep], dim=1)
+        overall = torch.cat([features.mean((2, 3), keepdim=True), features.std((2, 3), keepdim=True), deep], dim=1)
         with full_precision(thumbnail):
-            judged = self.judge(torch.cat([F.dropout(pooled.float(), DROPOUT, self.training), statistics], dim=1))
-            odds, exposure, curve, hazes, black, balance, highlights, saturation, shadows = self.adjustments(
-                judged
-            ).split(HEADS, dim=1)
+            judged = self.judge(torch.cat([overall.float(), statistics], dim=1))
+            heads = self.adjustments(judged).split(HEADS, dim=1)
+            odds, exposure, curve, hazes, black, balance, highlights, saturation, shadows, peak_share = heads
             merged = self.merge(features.float() + self.context(judged))
             haze, veil = torch.sigmoid(2 * hazes - 1).split(1, dim=1)
             neutral = floor.amin(1, keepdim=True)
@@ -72,6 +71,7 @@ class FinishingGuide(nn.Module):
                 "black": haze * neutral + veil * (floor - neutral) + 0.06 * level * torch.sigmoid(2 * black - 2),
                 "balance": torch.exp(0.3 * torch.tanh(balance - balance.mean(1, keepdim=True))),
                 "shadows": MOST_SHADOWS * torch.sigmoid(2 * (0.5 * self.shadows(merged) + shadows) - 2.5),
+                "peak_share": 0.3 + 0.7 * torch.sigmoid(3 * peak_share),
                 "curve": curve_from(2 * torch.tanh(curve)),
                 "highlights": 0.03 + 0.6 * torch.sigmoid(2 * highlights - 2),
                 "saturation": torch.exp(0.9 * torch.tanh(saturation)),
@@ -79,10 +79,12 @@ class FinishingGuide(nn.Module):
             }
 
     def analyse(self, summary: Tensor) -> Maps:
+        """The mean over two views that fall differently on the strides, so that a small move changes less."""
         with full_precision(summary):
             border = safeguards.Border.plain(summary)
             content = border.content(summary[:, :3])
-        return self(content)
+        both = {name: value.chunk(2) for name, value in self(torch.cat([content, nudged(content.flip(3))])).items()}
+        return {name: (own + mirrored.flip(3)) / 2 for name, (own, mirrored) in both.items()}
 
     def expose(self, guide: Maps, summary: Tensor, strength: float | Tensor) -> Maps:
         with full_precision(summary):
@@ -95,7 +97,8 @@ class FinishingGuide(nn.Module):
             guide["gain"] = guide["gain"] * (0.3 + 0.7 * strength).clamp(min=1)
             current = mean_of(content)
             lift = (mean_of(finish(content, guide, whole_thumbnail(content))) - current) / (current + 1e-6)
-            wanted = (0.5 + guide["odds"] / (2 * DOUBT)).clamp(0, 1) * (lift / LEAST_LIFT).clamp(0, 1)
+            odds = guide["odds"] + DARK_ODDS * ((DIM - current) / (DIM - DARK)).clamp(0, 1)
+            wanted = (0.5 + odds / (2 * DOUBT)).clamp(0, 1) * (lift / LEAST_LIFT).clamp(0, 1)
             wanted = wanted * (1 - safeguards.is_screenshot(summary)) * strength.clamp(max=1)
             amount = wanted * ((safeguards.MOST_GAIN * strength.clamp(min=1) - 1) / lift.clamp(min=1)).clamp(max=1)
             maps = {name: border.restore(guide[name]) for name in ("shadows", "gates")}

@@ -27,6 +27,16 @@ def upsample(features: Tensor, like: Tensor) -> Tensor:
         return F.interpolate(features, size=like.shape[-2:], mode="bilinear")
 
 
+def pooled(maps: Tensor, side: int) -> Tensor:
+    """`avg_pool2d`, which is slow on planes."""
+    return maps.unflatten(2, (-1, side)).sum(3).unflatten(3, (-1, side)).sum(4) / side**2
+
+
+def nudged(maps: Tensor) -> Tensor:
+    """Up and to the left by one cell."""
+    return F.pad(maps[..., 1:, 1:], (0, 1, 0, 1), mode="replicate")
+
+
 def box_blur(maps: Tensor, size: int) -> Tensor:
     """As sums of shifts: `avg_pool2d` is slow, and on CUDA its padded channels-last gradient is wrong."""
     padded = F.pad(maps, (size // 2,) * 4, mode="replicate")

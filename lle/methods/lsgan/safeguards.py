@@ -12,6 +12,7 @@ from lle.runtime.tensors import resample
 MOST_GAIN = 20
 FULL_EFFECT = 0.12  # the lift, in logits, from which the network acts in full
 BAR_LEVEL = 0.75 / 255
+MOUNT, PAPER = 0.6, 0.8  # the least mean of a line with a caption in it; the least level of one without
 FLAT, INK, DARK_THEME = 0.25 / 255, 0.55, (7 / 255, 0.4)
 
 
@@ -73,7 +74,21 @@ class Border(NamedTuple):
         is_thin = (edge.amax(1, keepdim=True) < 1.15 * lowest) & (lowest > 2 * inside + 0.05)
         least = is_thin.to(edge.dtype) * 1.2 / pixels.shape[1]
         rows, columns = (_bars(unlike.amax(axes)) for axes in ((1, 3), (1, 2)))
-        return cls(*((first.maximum(least), last.maximum(least)) for first, last in (rows, columns)))
+        return cls(
+            *(
+                (first.maximum(least).maximum(mount[0]), last.maximum(least).maximum(mount[1]))
+                for (first, last), mount in zip((rows, columns), cls._mount(thumbnail))
+            )
+        )
+
+    @classmethod
+    def _mount(cls, thumbnail: Tensor) -> "Border":
+        """Light ones all round, which may carry a caption or a keyline. Around an object, they would leave corners."""
+        whiteness = thumbnail.amin(1, keepdim=True)
+        found = cls(*(_bars(MOUNT - whiteness.mean((1, axis))) for axis in (3, 2)))
+        corners = (found.content(whiteness) > PAPER).to(thumbnail.dtype).mean((2, 3))
+        is_mount = (corners < 0.01) & (found.rows[0] > 0) & (found.columns[0] > 0)
+        return cls(*((first * is_mount, last * is_mount) for first, last in found))
 
     def content(self, thumbnail: Tensor) -> Tensor:
         """What lies between the bars, stretched over the thumbnail."""

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from lle.methods.lsgan.blotches import PATCH, REACH, BlotchFilter
-from lle.methods.lsgan.layers import upsample, zeroed
+from lle.methods.lsgan.layers import pooled, upsample, zeroed
 from lle.methods.lsgan.settings import GeneratorSettings
 from lle.runtime.tensors import constant, cover, full_precision
 from lle.runtime.tiling import Core, Geometry
@@ -21,7 +21,7 @@ FIRST_GATED = 1  # the attention maps are smooth, and cost least on the coarse l
 class SlimBackbone(nn.Module):
     """Four levels behind a 2x pixel-unshuffle, and a filter for large blotches."""
 
-    geometry = Geometry(multiple=PATCH, halo=REACH)
+    geometry = Geometry(multiple=PATCH, halo=REACH, whole=3)
 
     def __init__(self, settings: GeneratorSettings) -> None:
         super().__init__()
@@ -55,7 +55,7 @@ class SlimBackbone(nn.Module):
         with full_precision(lifted):
             rows = (dark[..., ::2, :] + dark[..., 1::2, :]).sum(1, keepdim=True)
             level = ((rows[..., ::2] + rows[..., 1::2]) / 12).sqrt()  # how dark a cell was, which sets its noise
-            colours, levels = _pooled(lifted, PATCH), _pooled(level, PATCH // 2).square()
+            colours, levels = pooled(lifted, PATCH), pooled(level, PATCH // 2).square()
         if near:
             lifted, level = lifted[..., *near], level[..., *_shrunk(near, 2)]
             region = region + constant([near[0].start, near[1].start, 0, 0], region)
@@ -83,11 +83,6 @@ class SlimBackbone(nn.Module):
         cells = F.conv2d(features, weight, bias, padding="same").float()
         cells = cells.add_(upsample(evening, cells)).unflatten(1, (4, 2, 2))[:, :3]
         return cells.permute(0, 1, 4, 2, 5, 3).reshape(lifted.shape)  # a pixel shuffle, in one copy
-
-
-def _pooled(maps: Tensor, side: int) -> Tensor:
-    """`avg_pool2d`, which is slow on planes."""
-    return maps.unflatten(2, (-1, side)).sum(3).unflatten(3, (-1, side)).sum(4) / side**2
 
 
 def _shrunk(part: Core, factor: int) -> Core:

@@ -6,7 +6,16 @@ from numpy.random import Generator
 
 from lle.base.pixels import Pixels, rolled_off, to_depth, to_float
 from lle.training.data.darken import KINDS, Scene, low_light, sky_mask
-from lle.training.data.sensor import LEVEL, add_faults, add_grain, compressed, fault_scale, log_uniform, smooth_noise
+from lle.training.data.sensor import (
+    LEVEL,
+    add_faults,
+    add_grain,
+    bands,
+    compressed,
+    fault_scale,
+    log_uniform,
+    smooth_noise,
+)
 
 
 def noisy_and_clean(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
@@ -32,7 +41,7 @@ def noisy_and_clean(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
 
 
 def blotchy_or_blocky(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
-    """The two faults that show most after a lift, with little grain to hide them."""
+    """The faults that show most after a lift, with little grain to hide them."""
     is_blotchy, gain = rng.random() < 0.5, log_uniform(rng, 4, 14)
     clean = _with_wall(rng, to_float(photo)) if is_blotchy and rng.random() < 0.7 else to_float(photo)
     dark = clean / gain + rng.uniform(0.3, 2 if is_blotchy else 1.2) * LEVEL * rng.standard_normal(
@@ -40,6 +49,7 @@ def blotchy_or_blocky(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
     )
     if is_blotchy:
         dark = dark + _blotches(rng, dark, smallest=8) * (rng.uniform(0.7, 2) * LEVEL)
+        dark = dark + bands(rng, dark) * (max(0.0, rng.uniform(-1.5, 1.5)) * LEVEL)
     levels = to_depth(dark, np.uint8)
     return levels if is_blotchy else compressed(levels, int(rng.uniform(35, 85))), to_depth(clean, np.uint8)
 

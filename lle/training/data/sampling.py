@@ -58,14 +58,13 @@ class Sampler:
         return *crops, region, *map(self.network.summarise, (dark, bright))
 
     def _frames(self, rng: Generator, position: int) -> tuple[Pixels, Pixels]:
-        data, store = self.dataset, self.dataset.store
+        store, (pairs, darks, photos), for_noise = self.dataset.store, self._pools, self.stage.data == "noise"
         if self.stage.data in ("unpaired", "dark"):
-            (dark,) = self._view(rng, [store[self._pick(data.dark, position, 0)]])
+            (dark,) = self._view(rng, [store[self._pick(darks, position, 0)]])
             dark = _re_exposed(dark, rng.uniform(-0.7, 2.5)) if self.stage.vary and rng.random() < 0.3 else dark
             if self.stage.data == "dark":
                 return dark, dark
-            return dark, self._view(rng, [store[self._pick(data.bright, position, 1)]])[0]
-        (pairs, photos), for_noise = self._pools, self.stage.data == "noise"
+            return dark, self._view(rng, [store[self._pick(photos, position, 1)]])[0]
         if photos and (not pairs or rng.random() < self.simulated_share):
             from_label = pairs and rng.random() < LABELS_DARKENED
             path = self._pick(pairs, position, 0)[1] if from_label else self._pick(photos, position, 1)
@@ -79,17 +78,15 @@ class Sampler:
         return (_varied(rng, dark, bright) if self.stage.vary else dark), bright
 
     @cached_property
-    def _pools(self) -> tuple[list[tuple[Path, Path]], list[Path]]:
-        """The pairs and the photos that this stage learns from."""
+    def _pools(self) -> tuple[list[tuple[Path, Path]], list[Path], list[Path]]:
+        """The pairs, the lone dark pictures and the photos that this stage learns from."""
         data = self.dataset
         unfit = set() if self.stage.crop == THUMBNAILS_ONLY else data.tone_only
-        pools = (
-            [pair for pair in data.pairs if pair[0] not in unfit],
-            [path for path in data.bright if path not in unfit],
-        )
-        if not any(pools):
-            raise LleError(f"every folder is --tone-only, so the stage {self.stage.name} has nothing to learn from")
-        return pools
+        pairs = [pair for pair in data.pairs if pair[0] not in unfit]
+        darks, photos = ([path for path in side if path not in unfit] for side in (data.dark, data.bright))
+        if not {"unpaired": darks and photos, "dark": darks}.get(self.stage.data, pairs or photos):
+            raise LleError(f"the stage {self.stage.name} has nothing to learn from; mark fewer folders --tone-only")
+        return pairs, darks, photos
 
     def _new_photo(self, rng: Generator, photo: Pixels) -> Pixels:
         """A view that a camera could have taken. A few hundred photos give many, so none is learned by heart."""

@@ -60,14 +60,18 @@ def add_faults(rng: Generator, image: Pixels, dtype: DTypeLike = np.uint8) -> Pi
         blotches = smooth_noise(rng, image, log_uniform(rng, 6, 56), 3)
         image = image + cv2.transform(blotches, np.eye(3) - 0.3) * (rng.uniform(0.6, 3) * visible * LEVEL)
     if rng.random() < 0.4:
-        thickness = int(log_uniform(rng, 1, 7))
-        bands = rng.standard_normal((len(image), 1, 1 if rng.random() < 0.7 else 3), np.float32)
-        image = image + bands.repeat(thickness, axis=0)[: len(image)] * (rng.uniform(0.4, 2.2) * visible * LEVEL)
+        image = image + bands(rng, image) * (rng.uniform(0.4, 2.2) * visible * LEVEL)
     levels = to_depth(image, dtype)
     if levels.dtype == np.uint8 and rng.random() < 0.5:
         quality = int(rng.uniform(30, 75) if rng.random() < 0.65 * visible else rng.uniform(75, 98))
         levels = compressed(levels, quality)
     return levels
+
+
+def bands(rng: Generator, like: Pixels) -> Pixels:
+    thickness = int(log_uniform(rng, 1, 7))
+    rows = rng.standard_normal((len(like), 1, 1 if rng.random() < 0.7 else 3), np.float32)
+    return rows.repeat(thickness, axis=0)[: len(like)]
 
 
 def compressed(levels: Pixels, quality: int) -> Pixels:

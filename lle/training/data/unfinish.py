@@ -11,7 +11,7 @@ from lle.training.data.sensor import LEVEL, black_offsets, fault_scale, log_unif
 
 BLACK_POINT, MOST_PULL = 5 * LEVEL, 30 * LEVEL
 MIDDLE = 0.8  # the level up to which a new black point is felt
-MORE_COLOUR = 0.1
+MORE_COLOUR = 0.14
 
 
 def to_be_finished(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
@@ -20,7 +20,7 @@ def to_be_finished(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
         photo = low_key  # dark by nature: its highlights are where they belong
     elif rng.random() < 0.07:  # under coloured light, a picture is bright enough at a lower mean
         photo = photo * darken.lamp_colour(rng) ** rng.uniform(0.6, 2)
-    elif rng.random() < 0.14:
+    elif rng.random() < 0.18:
         photo = _with_black_cloth(rng, photo)
     if rng.random() < 0.15:  # so that pure black is no sign of shadows that were crushed
         black = rng.uniform(0.02, 0.12)
@@ -29,9 +29,13 @@ def to_be_finished(rng: Generator, photo: Pixels) -> tuple[Pixels, Pixels]:
     dark, label, stops = kind(rng, photo)
     if dark is label or (label.mean() > 0.2 and rng.random() < 0.06):  # a result, which must not be lifted again
         return label, label
-    if stops > 2.5 and rng.random() < 0.3:
-        dark = dark + black_offsets(rng) * (fault_scale(dark) * LEVEL) * (1 - dark)
+    if stops > 2.5 and rng.random() < 0.4:
+        dark = veiled(rng, dark)
     return (dark + rng.uniform(0, 0.4) * LEVEL * rng.standard_normal(dark.shape, np.float32)).clip(0, 1), label
+
+
+def veiled(rng: Generator, dark: Pixels) -> Pixels:
+    return dark + black_offsets(rng) * (fault_scale(dark) * LEVEL) * (1 - dark)
 
 
 def retouched(label: Pixels, share: float) -> Pixels:
@@ -63,16 +67,17 @@ def _fine(rng: Generator, photo: Pixels) -> Scene:
 
 
 def _short(rng: Generator, photo: Pixels) -> Scene:
-    """A camera's finished JPEG, too dark by up to three stops."""
+    """A camera's finished JPEG, too dark by a few stops."""
     stops = 0.8 + 2.4 * rng.random() ** 1.4
     if (draw := rng.random()) < 0.2:  # the light was lost before the camera's curve, whose toe takes still more
+        stops += rng.uniform(0, 2) * (rng.random() < 0.5)
         contrast, brightness = _camera_curve(rng, rng.uniform(0.4, 1))
         short = _less_light(_curved(photo, 1 / contrast, -brightness / contrast), stops)
         dark = _curved(short, contrast, brightness)
-    elif draw < 0.4:  # on a curve without sRGB's straight foot, such as Adobe RGB's
+    elif draw < 0.48:  # on a curve without sRGB's straight foot, such as Adobe RGB's
         dark = photo * np.float32(2 ** (-stops / 2.2))
     else:
-        dark = darken.underexpose(rng, photo, stops) if draw < 0.5 else _less_light(photo, stops)
+        dark = darken.underexpose(rng, photo, stops) if draw < 0.56 else _less_light(photo, stops)
     return Scene(dark, retouched(photo, 0.4), stops)
 
 
@@ -150,6 +155,25 @@ def _city_at_night(rng: Generator, photo: Pixels) -> Scene:
     return Scene(dark, label, 2)
 
 
+def _street_at_night(rng: Generator, photo: Pixels) -> Scene:
+    """Lit by the lamps that it shows, through haze. The label keeps a low key, and so their contrast."""
+    side, colour = len(photo), darken.lamp_colour(rng) ** rng.uniform(0.1, 1)
+    rows, columns = np.ogrid[0 : 1 : side * 1j, 0 : 1 : side * 1j]
+    light = srgb_to_linear(photo) * np.exp(rng.uniform(0.3, 0.9) * smooth_noise(rng, photo, side / 3))
+    if rng.random() < 0.7:
+        light = light * (1 - rng.uniform(0.8, 1) * darken.sky_mask(rng, photo, rng.uniform(0.2, 0.55)))
+    light = light / (light.mean() + 1e-4) + log_uniform(rng, 0.02, 0.5)
+    lamps, horizon = np.zeros_like(photo), rng.uniform(0.3, 0.6)
+    for _ in range(rng.integers(2, 10)):
+        distance = np.hypot(rows - horizon + rng.normal(0.04, 0.13), columns - rng.random())[..., None]
+        glow = (1 + (distance / log_uniform(rng, 0.005, 0.022)) ** 2) ** -rng.uniform(1, 1.6)
+        lamps += glow * log_uniform(rng, 15, 150) * darken.lamp_colour(rng) ** rng.uniform(0, 1.5)
+    light, stops = light * colour**2.2 + lamps, rng.uniform(2.2, 5.2)
+    light = light * (rng.uniform(0.15, 0.23) / light.mean())
+    label = retouched(linear_to_srgb(light / (1 + light)), 0.7)
+    return Scene(linear_to_srgb((light * 2.0**-stops).clip(0, 1)), label, stops - 1)
+
+
 def _lit_in_the_dark(rng: Generator, photo: Pixels) -> Scene:
     """Dim subjects, with deep shadows of their own, in a void that holds only the sensor's tint."""
     void = darken.sky_mask(rng, photo, rng.uniform(0.35, 0.8), horizon=rng.random() < 0.5)
@@ -158,6 +182,31 @@ def _lit_in_the_dark(rng: Generator, photo: Pixels) -> Scene:
     tint = log_uniform(rng, 1, 6) * LEVEL * np.exp(0.35 * (rng.standard_normal(3, np.float32)))
     stray = tint * np.exp(rng.uniform(0, 0.5) * smooth_noise(rng, photo, len(photo) / rng.uniform(2, 12))) * void
     return Scene(darken.underexpose(rng, lit, stops) + stray, lit + 1.5 * stray.mean(axis=2, keepdims=True), stops)
+
+
+def _starry_sky(rng: Generator, photo: Pixels) -> Scene:
+    """Stars, which a thumbnail shows as speckle, and perhaps the Milky Way. The label is still night."""
+    side = len(photo)
+    clouds = sum(smooth_noise(rng, photo, side / blobs) for blobs in (2, 6, 16)) * rng.uniform(0, 0.2)
+    heavens = darken.sky(rng, photo, log_uniform(rng, 6, 55) * LEVEL) * np.exp(clouds)
+    heavens = heavens * np.array([0.5, 0.7, 1], np.float32) ** rng.uniform(0, 1)
+    stars = rng.pareto(rng.uniform(1.5, 3), (side, side, 1)) * log_uniform(rng, 0.4, 8) * LEVEL
+    ground = darken.underexpose(rng, photo, rng.uniform(5, 10))
+    dark = ground + (heavens + stars.clip(0, 0.8) - ground) * darken.sky_mask(rng, photo, rng.uniform(0.6, 1.2))
+    dark = dark.clip(0, 1).astype(np.float32)
+    return Scene(dark, rolled_off(dark, float(np.clip(0.17 / (dark.mean() + 1e-3), 1.3, 2.2))), 2)
+
+
+def _well_lit_on_black(rng: Generator, photo: Pixels) -> Scene:
+    """The moon, or a studio picture: most of it is black, and the rest needs nothing."""
+    rows, columns = np.ogrid[0 : 1 : len(photo) * 1j, 0 : 1 : len(photo) * 1j]
+    (down, across), size = rng.uniform(0.3, 0.7, 2), rng.uniform(0.15, 0.4)
+    distance = np.hypot((columns - across) * rng.uniform(0.7, 1.6), rows - down)[..., None] / size
+    ragged = max(0.0, rng.uniform(-0.1, 0.25)) * smooth_noise(rng, photo, len(photo) / 6)
+    subject = ((1 - distance - ragged) * log_uniform(rng, 1.5, 20)).clip(0, 1).astype(np.float32)
+    lit = photo if rng.random() < 0.7 else rng.uniform(0.35, 0.6) + 0.4 * photo[..., [1, 1, 1]]
+    fine = lit * subject + log_uniform(rng, 0.3, 10) * LEVEL * (1 - subject)
+    return Scene(fine, fine, 0)
 
 
 def _ground_under_sky(rng: Generator, photo: Pixels) -> Scene:
@@ -175,15 +224,18 @@ def _less_light(photo: Pixels, stops: float) -> Pixels:
 
 
 KINDS = {
-    _fine: 0.19,
-    _short: 0.19,
-    _flat: 0.25,
-    darken.low_light: 0.06,
-    darken.backlit: 0.04,
+    _fine: 0.165,
+    _short: 0.175,
+    _flat: 0.23,
+    darken.low_light: 0.055,
+    darken.backlit: 0.035,
     _ground_under_sky: 0.03,
     _subject_against_light: 0.06,
-    darken.night: 0.05,
-    _lit_in_the_dark: 0.05,
-    _city_at_night: 0.04,
-    darken.lamp_lit: 0.04,
+    darken.night: 0.035,
+    _lit_in_the_dark: 0.035,
+    _city_at_night: 0.025,
+    _street_at_night: 0.075,
+    _starry_sky: 0.02,
+    _well_lit_on_black: 0.025,
+    darken.lamp_lit: 0.035,
 }

@@ -52,8 +52,8 @@ class GlobalLocalLoss(Loss):
         return {
             "adversarial": whole[0] / 2,
             "local": local[0],
-            "content": self.content * perceptual(parts["features"], output, batch.dark, standardised=True),
-            "local_content": self.content * perceptual(parts["features"], fake, dark, standardised=True),
+            "content": self.content * perceptual(parts["features"], output, batch.dark, "standardised"),
+            "local_content": self.content * perceptual(parts["features"], fake, dark, "standardised"),
             "discriminator": (whole[1] + local[1]) / 2,
         }
 
@@ -72,18 +72,22 @@ _OPTIMISERS = tuple(
 )
 _STAGE = Stage("adversarial", "unpaired", GlobalLocalLoss(), _OPTIMISERS, 32, crop=320, epochs=200)
 PAPER = Recipe("paper", "enlightengan", (_STAGE,))
-# In a short run the generator stays at the dark input, unless the content loss is weak and the discriminators learn
-# slowly: once they tell dark from bright outright, they give no gradient.
-_SHORT = replace(
-    _STAGE,
-    loss=GlobalLocalLoss(patches=1, content=0.02),
-    optimisers=tuple(
-        replace(o, rate=rate, schedule=WARM_THEN_FADE, clip=1) for o, rate in zip(_OPTIMISERS, (1e-4, 5e-5))
-    ),
-    batch_size=4,
-    crop=64,
-    steps=1000,
-    frozen_norm=True,  # statistics of a few small crops do not hold for whole pictures
+
+
+def _short(name: str, steps: int, rate: float, frozen_norm: bool) -> Stage:
+    """The discriminators learn slowly: once they tell dark from bright outright, they give no gradient."""
+    optimisers = tuple(
+        replace(each, rate=own, schedule=WARM_THEN_FADE, clip=1) for each, own in zip(_OPTIMISERS, (rate, 5e-5))
+    )
+    loss = GlobalLocalLoss(patches=1)
+    return Stage(name, "unpaired", loss, optimisers, 4, 96, steps, resize=(240, 160), frozen_norm=frozen_norm)
+
+
+# Without BatchNorm's scaling, the faint input is lost. But four crops' statistics do not hold for a whole picture.
+DEFAULT = Recipe(
+    "default",
+    "enlightengan",
+    (_short("start", 400, 4e-4, False), _short("adversarial", 800, 1e-4, True)),
+    average=0.995,
 )
-DEFAULT = Recipe("default", "enlightengan", (_SHORT,), average=0.98)
 RECIPES = Recipes({"unsupervised": {"default": DEFAULT, "paper": PAPER}}, (GlobalLocalLoss,))

@@ -90,9 +90,10 @@ PAPER = Recipe(
         _stage("adjustment", AdjustmentLoss(), 10, 48, 2000),
     ),
 )
+# With the published weights, a short run settles on an illumination of 1, and so changes nothing.
 DEFAULT = PAPER.on_a_budget(
-    {"steps": 1500, "batch_size": 6, "rate": 1e-3},
-    {"steps": 1500, "crop": 64, "rate": 3e-4},
+    {"steps": 1500, "batch_size": 6, "rate": 1e-3, "loss": DecompositionLoss(0.1, 0.01, 0.0075)},
+    {"steps": 3000, "crop": 64, "rate": 3e-4},
     {"steps": 1000, "batch_size": 6, "rate": 1e-3},
 )
 RECIPES = Recipes(

@@ -52,24 +52,31 @@ def total_variation(image: Tensor) -> Tensor:
     return image.diff(dim=2).abs().mean((1, 2, 3)) + image.diff(dim=3).abs().mean((1, 2, 3))
 
 
-def perceptual(features: nn.Module, image: Tensor, reference: Tensor, standardised: bool = False) -> Tensor:
-    """Equation 3, averaged over layers, relative to the size of the reference's features.
+def perceptual(features: nn.Module, image: Tensor, reference: Tensor, measure: str = "plain") -> Tensor:
+    """Equation 3, averaged over layers.
 
-    `standardised` features ignore exposure and contrast.
+    The `measure` "relative" is in tenths of the size of the reference's features. "standardised" ignores exposure.
     """
     with torch.no_grad():
         targets = [target.float() for target in features(reference)]
     pairs = zip((found.float() for found in features(image)), targets)
-    if standardised:
+    if measure == "standardised":
         errors = [F.mse_loss(F.instance_norm(found), F.instance_norm(target)) for found, target in pairs]
-    else:
+    elif measure == "relative":
         errors = [10 * F.mse_loss(found, target) / (target.square().mean() + 1e-6) for found, target in pairs]
+    else:
+        errors = [F.mse_loss(found, target) for found, target in pairs]
     return torch.stack(errors).mean()
 
 
+def ahead(winner: Tensor, loser: Tensor) -> Tensor:
+    """Equation 5: least squares on how far each of the winner's scores lies above the other side's mean."""
+    return (winner - loser.mean() - 1).square().mean()
+
+
 def relativistic(winner: Tensor, loser: Tensor) -> Tensor:
-    """Equations 4 and 5: least squares on how far each score lies above the other side's mean."""
-    return (winner - loser.mean() - 1).square().mean() + (loser - winner.mean()).square().mean()
+    """Equation 4: the same, and the loser's scores level with the winner's mean."""
+    return ahead(winner, loser) + (loser - winner.mean()).square().mean()
 
 
 def contest(

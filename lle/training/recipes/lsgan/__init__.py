@@ -6,11 +6,12 @@ from typing import Any
 
 from lle.base.errors import LleError
 from lle.base.stored import to_data
-from lle.training.plan import THUMBNAILS_ONLY, WARM_THEN_FADE, Design, Optimiser, Recipe, Recipes, Stage
+from lle.training.plan import THUMBNAILS_ONLY, WARM_THEN_FADE, Design, Optimiser, Recipe, Recipes, Schedule, Stage
 from lle.training.recipes.lsgan.forward import Job, Jobs
 from lle.training.recipes.lsgan.paired import Exposure, Restoration
-from lle.training.recipes.lsgan.published import Contest, MapLikeness, Smoothness
+from lle.training.recipes.lsgan.published import Contest, Likeness, MapLikeness, Smoothness
 from lle.training.recipes.lsgan.slim import AtItsOwnTone, AtTheLabelsTone, Finishing
+from lle.training.recipes.lsgan.slim_unpaired import OnThumbnails, Restraint, Verdict
 from lle.training.recipes.lsgan.unpaired import Denoising, Pool
 
 adamw = partial(Optimiser, betas=(0.9, 0.99), decay=0.02, decoupled=True, clip=1.0, schedule=WARM_THEN_FADE)
@@ -20,8 +21,9 @@ METER = adamw(("network.guide.meter",), 3e-3)
 
 def as_published(design: Design, paired: bool) -> Recipe:
     """Section 4.1.2: the three losses at equal weights, and no others."""
-    _check_not_slim(design, "--recipe paper")
-    loss = Jobs(paired, (MapLikeness(1), Smoothness(1), _contest(design, 1, 1)))
+    if design.generator.is_slim:
+        raise LleError("--recipe paper is not for the slim shape; start from --init supervised, or afresh")
+    loss = Jobs(paired, (MapLikeness(1), Smoothness(1), Likeness(1), _contest(design, 1)))
     optimisers = (Optimiser(("network",), 1e-4), Optimiser(("discriminator",), 1e-4))
     published: dict[str, Any] = {"batch_size": 8, "crop": None, "epochs": 50, "resize": (540, 360)}
     stage = Stage("adversarial", "paired" if paired else "unpaired", loss, optimisers, **published)
@@ -38,10 +40,10 @@ def _slim(design: Design, long: bool) -> Recipe:
         "restore",
         "noise",
         AtTheLabelsTone(True, (restoration,)),
-        _muon(("network.backbone",), 2e-3),
+        _muon(("network.backbone",), 2e-3, ((0, 0.02), (0.06, 1), (0.4, 1), (1, 0.01))),
         batch_size=8,
         crop=160,
-        steps=30000,
+        steps=20000,
         vary=True,
         simulated_share=0.6,
     )
@@ -52,28 +54,52 @@ def _slim(design: Design, long: bool) -> Recipe:
         _muon(("network.guide",), 2e-3),
         batch_size=32,
         crop=THUMBNAILS_ONLY,
-        steps=10000,
-        simulated_share=0.66,
+        steps=18000,
+        simulated_share=0.6,
     )
-    adversarial = replace(
+    closely = Restoration(ssim=1.2, structure=60, texture=2.5, colour=14, highlights=0)
+    gates = adamw(("network.guide.gates",), 3e-4)
+    adapt = replace(
         restore,
-        name="adversarial",
-        loss=AtItsOwnTone(
-            True, (replace(restoration, ssim=0.8, texture=4, colour=5), _contest(design, 0.03, 0.002, 2, 64))
-        ),
-        optimisers=(*_muon(("network.backbone",), 7e-4), adamw(("network.guide.gates",), 3e-4), DISCRIMINATOR),
-        steps=2500,
-        simulated_share=0.45,
+        name="adapt",
+        loss=AtItsOwnTone(True, (closely,)),
+        optimisers=(*_muon(("network.backbone",), 1e-3), gates),
+        batch_size=4,
+        crop=224,
+        steps=10000,
+        simulated_share=0.4,
         worst_share=0.6,
     )
-    stages: tuple[Stage, ...] = (restore, tone, adversarial)
+    adversarial = replace(
+        adapt,
+        name="adversarial",
+        loss=AtItsOwnTone(True, (closely, Likeness(0.03, "relative", 2, 64), _contest(design, 0.002, 2, 64))),
+        optimisers=(*_muon(("network.backbone",), 1.5e-4), gates, DISCRIMINATOR),
+        steps=1000,
+    )
+    wide = replace(
+        adversarial,
+        name="wide",
+        optimisers=(
+            adamw(("network.backbone.blotches",), 2e-3),
+            *_muon(("network.backbone",), 5e-5),
+            gates,
+            DISCRIMINATOR,
+        ),
+        batch_size=2,
+        crop=352,  # in a smaller one, the filter for blotches is mostly at an edge
+        simulated_share=0.6,
+        worst_share=1,
+    )
+    stages: tuple[Stage, ...] = (restore, tone, adapt, adversarial, wide)
     if long:
         stages = tuple(replace(stage, batch_size=4 * stage.batch_size) for stage in stages)
     return Recipe("long" if long else "default", "compact", stages, to_data(design.generator), average=0.998)
 
 
-def _muon(modules: tuple[str, ...], rate: float) -> tuple[Optimiser, ...]:
-    return adamw(modules, rate, betas=(0.95, 0.99), muon=True), adamw(modules, rate)
+def _muon(modules: tuple[str, ...], rate: float, schedule: Schedule = WARM_THEN_FADE) -> tuple[Optimiser, ...]:
+    rest = adamw(modules, rate, schedule=schedule)
+    return replace(rest, betas=(0.95, 0.99), muon=True), rest
 
 
 def _behind_a_curve(design: Design, long: bool) -> Recipe:
@@ -96,10 +122,11 @@ def _behind_a_curve(design: Design, long: bool) -> Recipe:
         steps=24000 if long else 9000,
     )
     pictures, side = (8, 128) if long else (4, 64)
-    maps = (MapLikeness(0.002, pictures),) * (curve == "none")
+    maps = (MapLikeness(0.002, "relative", pictures),) * (curve == "none")
+    judging = (Likeness(0.03, "relative", pictures, side), _contest(design, 0.002, pictures, side))
     adversarial = crops(
         "adversarial",
-        loss=Jobs(True, (*maps, restoration, Smoothness(0.002), _contest(design, 0.03, 0.002, pictures, side))),
+        loss=Jobs(True, (*maps, restoration, Smoothness(0.002), *judging)),
         optimisers=(adamw(u_net, 2e-4 if long else 5e-5), DISCRIMINATOR),
         steps=4000 if long else 400,
         frozen_norm=True,
@@ -110,20 +137,55 @@ def _behind_a_curve(design: Design, long: bool) -> Recipe:
 
 
 def without_pairs(design: Design) -> Recipe:
+    return (_slim_without_pairs if design.generator.is_slim else _from_the_pool)(design)
+
+
+def _slim_without_pairs(design: Design) -> Recipe:
+    """The discriminator teaches tone on thumbnails, and texture once total variation has taught denoising."""
+    tone = Stage(
+        "tone",
+        "unpaired-tone",
+        OnThumbnails(False, (Verdict(), Restraint(), _contest(design, 1))),
+        # A faster generator finds colours that the discriminator has not yet learned to reject.
+        (adamw(("network.guide",), 1.5e-4, betas=(0.5, 0.99)), replace(DISCRIMINATOR, rate=4e-4)),
+        batch_size=16,
+        crop=THUMBNAILS_ONLY,
+        steps=1000,
+    )
+    denoising, gates = Denoising(tv=2.5), adamw(("network.guide.gates",), 3e-4)
+    denoise = Stage(
+        "denoise",
+        "unpaired",
+        AtItsOwnTone(False, (denoising,)),
+        (*_muon(("network.backbone",), 2e-3), gates),
+        batch_size=4,
+        crop=96,
+        steps=3500,
+    )
+    adversarial = replace(
+        denoise,
+        name="adversarial",
+        loss=AtItsOwnTone(False, (denoising, Likeness(0.02, "standardised", 2, 64), _contest(design, 0.01, 4, 64))),
+        optimisers=(*_muon(("network.backbone",), 1.5e-4), gates, DISCRIMINATOR),
+        steps=300,
+    )
+    return Recipe("default", "compact", (tone, denoise, adversarial), to_data(design.generator), average=0.997)
+
+
+def _from_the_pool(design: Design) -> Recipe:
     """Exposure and colour from the bright pool, denoising from total variation, then the paper's losses."""
-    _check_not_slim(design, "--mode unsupervised")
     has_curve, u_net = design.generator.curve != "none", _u_net(design)
     stage = partial(Stage, data="unpaired", vary=True, batch_size=4, crop=96)
     guide = stage(
         "guide",
-        loss=Jobs(False, (MapLikeness(0.001, 2), Pool())),
+        loss=Jobs(False, (MapLikeness(0.001, "relative", 2), Pool())),
         optimisers=_guide_optimisers(design),
         batch_size=16,
         crop=THUMBNAILS_ONLY,
         steps=500,
     )
     denoising: tuple[Job, ...] = (Denoising(),) if has_curve else (Denoising(), Pool())
-    contesting = Jobs(False, (*denoising, _contest(design, 0.01, 0.005, 4, 64)))
+    contesting = Jobs(False, (*denoising, Likeness(0.01, "standardised", 4, 64), _contest(design, 0.005, 4, 64)))
     stages = (
         *[guide] * has_curve,
         stage("denoise", loss=Jobs(False, denoising), optimisers=(adamw(u_net, 1e-3),), steps=1500),
@@ -132,13 +194,8 @@ def without_pairs(design: Design) -> Recipe:
     return Recipe("default", "compact", stages, to_data(design.generator), average=0.99)
 
 
-def _check_not_slim(design: Design, option: str) -> None:
-    if design.generator.is_slim:
-        raise LleError(f"{option} is not for the slim shape; start from --init unsupervised or supervised, or afresh")
-
-
-def _contest(design: Design, perceptual: float, adversarial: float, *part: int) -> Contest:
-    return Contest(perceptual, adversarial, design.discriminator_kernel, design.plain_discriminator, *part)
+def _contest(design: Design, weight: float, pictures: int | None = None, side: int | None = None) -> Contest:
+    return Contest(weight, design.discriminator_kernel, design.plain_discriminator, pictures, side)
 
 
 def _u_net(design: Design) -> tuple[str, ...]:
@@ -158,11 +215,15 @@ _LOSSES = (
     AtTheLabelsTone,
     AtItsOwnTone,
     Finishing,
+    OnThumbnails,
+    Verdict,
+    Restraint,
     Exposure,
     Restoration,
     Pool,
     Denoising,
     MapLikeness,
+    Likeness,
     Smoothness,
     Contest,
 )

@@ -49,6 +49,11 @@ class Forward:
         return self.generator.render_padded(self.batch.dark, self._guide, self.batch.region)
 
     @cached_property
+    def real(self) -> Tensor:
+        """What the discriminator sees beside the output."""
+        return self.batch.bright
+
+    @cached_property
     def reference(self) -> Tensor:
         """What the output should resemble."""
         if self.paired:

@@ -11,33 +11,47 @@ from lle.runtime.tensors import grey
 from lle.training.plan import Terms
 from lle.training.recipes.features import Features
 from lle.training.recipes.lsgan.forward import Forward, Job
-from lle.training.recipes.terms import (
-    contest,
-    perceptual,
-    total_variation,
-)
+from lle.training.recipes.terms import ahead, contest, perceptual, relativistic, total_variation
 
 LAYERS = ((1, 1), (2, 1), (3, 1), (4, 1))
 
 
 @dataclass(frozen=True)
-class MapLikeness(Job):
-    """The perceptual loss between the attention map and 1 - grey."""
-
-    stored_as = "map"
-
+class _Perceptual(Job):
     weight: float = stored("weight")
-    pictures: int | None = stored("pictures", None)  # of the batch
+    measure: str = stored("measure", "plain")  # as `perceptual` takes it
+    pictures: int | None = stored("pictures", None)  # of the batch: VGG costs more than the generator
 
     def helpers(self, features: str) -> dict[str, nn.Module]:
         return {"features": Features(features, LAYERS)}
+
+
+@dataclass(frozen=True)
+class MapLikeness(_Perceptual):
+    """The perceptual loss between the attention map and 1 - grey."""
+
+    stored_as = "map"
 
     def __call__(self, forward: Forward) -> Terms:
         if not forward.maps:
             return {}
         fixed = (1 - grey(F.avg_pool2d(forward.batch.summary[: self.pictures], 4))).expand(-1, 3, -1, -1)
         found = forward.maps["preview"][: self.pictures].float()
-        return {"attention_map": self.weight * perceptual(forward.parts["features"], found, fixed)}
+        return {"attention_map": self.weight * perceptual(forward.parts["features"], found, fixed, self.measure)}
+
+
+@dataclass(frozen=True)
+class Likeness(_Perceptual):
+    """The perceptual loss of the picture. Without pairs, the plain one is against the dark input itself."""
+
+    stored_as = "likeness"
+
+    side: int | None = stored("side", None)
+
+    def __call__(self, forward: Forward) -> Terms:
+        reference = forward.batch.dark if self.measure == "plain" and not forward.paired else forward.reference
+        output, reference = (each[: self.pictures, :, : self.side, : self.side] for each in (forward.output, reference))
+        return {"perceptual": self.weight * perceptual(forward.parts["features"], output, reference, self.measure)}
 
 
 @dataclass(frozen=True)
@@ -52,27 +66,22 @@ class Smoothness(Job):
 
 @dataclass(frozen=True)
 class Contest(Job):
-    """VGG and the discriminator judge the output. They cost more than the generator, so they may see only a part."""
+    """The discriminator judges the output. It costs more than the generator, so it may see only a part."""
 
     stored_as = "contest"
 
-    perceptual: float = stored("perceptual")
-    adversarial: float = stored("adversarial")
+    weight: float = stored("weight")
     kernel: int = stored("kernel")  # the discriminator's
     plain: bool = stored("plain")
     pictures: int | None = stored("pictures", None)
     side: int | None = stored("side", None)
+    as_published: bool = stored("as_published", True)
 
     def helpers(self, features: str) -> dict[str, nn.Module]:
-        return {"features": Features(features, LAYERS), "discriminator": Discriminator(self.kernel, self.plain)}
+        return {"discriminator": Discriminator(self.kernel, self.plain, self.as_published)}
 
     def __call__(self, forward: Forward) -> Terms:
-        part = (slice(self.pictures), slice(None), slice(self.side), slice(self.side))
-        parts, output = forward.parts, forward.output[part]
-        unlike = perceptual(parts["features"], output, forward.reference[part], standardised=not forward.paired)
-        fooling, judging = contest(parts["discriminator"], forward.batch.bright[part], output)
-        return {
-            "perceptual": self.perceptual * unlike,
-            "adversarial": self.adversarial * fooling,
-            "discriminator": judging,
-        }
+        real, fake = (each[: self.pictures, :, : self.side, : self.side] for each in (forward.real, forward.output))
+        goal = ahead if self.as_published else relativistic
+        fooling, judging = contest(forward.parts["discriminator"], real, fake, fooling=goal)
+        return {"adversarial": self.weight * fooling, "discriminator": judging}

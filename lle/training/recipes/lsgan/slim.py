@@ -13,6 +13,7 @@ from lle.base.stored import stored
 from lle.methods.lsgan.curve import mean_of
 from lle.methods.lsgan.finishing_guide import FinishingGuide
 from lle.methods.lsgan.generator import Generator
+from lle.methods.lsgan.layers import nudged, pooled
 from lle.methods.lsgan.thumbnail import whole_thumbnail
 from lle.runtime.network import Maps
 from lle.runtime.tensors import full_precision, grey
@@ -24,9 +25,10 @@ HARM = 3.5  # of lifting a good photo, against leaving a dim one
 CLEAR_LIFT = 0.1  # of the mean; a smaller one teaches nothing about the verdict
 MILD = 0.1  # the mean of a picture whose level says nothing about the scene's
 SHIFTED = 6  # pictures of each batch
-HIGHLIGHT, AREA = 0.87, 4  # a glint may be white, and an area of so many cells may not
+HIGHLIGHT, AREA = 0.86, 2  # a glint may be white, and an area of so many cells may not
 DARKEST, DARK = 30, 0.16  # cells of 1,024; a level
-LAMP, LAMP_CONTRAST = 0.6, 0.33
+LAMP, LAMP_CONTRAST, LAMP_PEAK_SHARE = 0.6, 0.35, 0.9
+LIT = 0.3
 CELL = 8  # pixels over which noise averages out
 
 
@@ -50,7 +52,7 @@ class _BehindTheLabel(Forward):
     @cached_property
     def reference(self) -> Tensor:
         """The clean side is the one to fit: a curve that was fitted to the noisy one would flatten its blotches."""
-        return in_tone_of(self.lifted, self.batch.bright)
+        return in_tone_of(self.lifted, self.batch.bright) if self.paired else self.lifted
 
 
 @dataclass(frozen=True)
@@ -92,24 +94,25 @@ class Finishing(Loss):
     replayable = True
 
     verdict: float = stored("verdict", 0.06)  # whether the picture needs a lift at all
+    brightness: float = stored("brightness", 0.4)  # L1 of the mean, which the one-sided terms would pull down
     shadows: float = stored("shadows", 0.6)  # L1 of square roots
     colour: float = stored("colour", 1)  # L1 of chroma, and of its mean size, which doubt would otherwise shrink
     blacks: float = stored("blacks", 0.3)  # L1 of the darkest levels
-    fog: float = stored("fog", 2)  # what is dark in the label, and lighter in the result
+    fog: float = stored("fog", 3)  # what is dark in the label, and lighter in the result
     highlights: float = stored("highlights", 3.5)  # new white, and lamps that lose their contrast
     steadiness: float = stored("steadiness", 1)  # of the brightness, when framing or exposure changes
     smoothness: float = stored("smoothness", 0.0005)  # of the map
 
     def __call__(self, parts: nn.ModuleDict, batch: Batch) -> Terms:
         tone, dark, label = cast(Generator, parts["network"]).tone, batch.summary, batch.bright_summary
-        shifted = F.pad(dark[:SHIFTED, :, 1:, 1:], (0, 1, 0, 1), mode="replicate")
+        shifted = nudged(dark[:SHIFTED])
         is_mild = (mean_of(dark) > MILD) & (mean_of(label) > (1 + 3 * CLEAR_LIFT) * mean_of(dark))
         dimming = torch.where(is_mild[:SHIFTED], 0.6, 1.0)
         shifted = shifted * dimming
         views, count = torch.cat([dark, shifted]), len(dark)
         both = FinishingGuide.in_full(tone(views), views)
-        dark, label = (each[..., ::2, ::2].contiguous() for each in (dark, label))  # enough to judge tone by
-        outputs = tone.lift(torch.cat([dark, dark[:SHIFTED] * dimming]), both, whole_thumbnail(dark))
+        outputs = tone.lift(torch.cat([batch.dark, batch.dark[:SHIFTED] * dimming]), both, whole_thumbnail(dark))
+        dark, label, outputs = (pooled(each, 2) for each in (batch.dark, batch.bright, outputs))  # less noisy
         guide, output = {name: value[:count] for name, value in both.items()}, outputs[:count]
         with full_precision(dark):
             lift = mean_of(label) / (mean_of(dark) + 1e-4) - 1
@@ -123,12 +126,18 @@ class Finishing(Loss):
             light, wanted = grey(output), grey(label)
             own_chroma, wanted_chroma = output - light, label - wanted
             darkest = [each.flatten(2).topk(DARKEST, largest=False).values[..., None] for each in (light, wanted)]
-            newly_white = F.avg_pool2d(light - grey(dark).clamp(min=HIGHLIGHT), AREA)
+            # Only a very dark input may have all of its label's white: it holds no highlight that could be lost.
+            allowed = torch.where(grey(dark) < LIT, wanted, grey(dark)).clamp(min=HIGHLIGHT)
+            newly_white = F.avg_pool2d(light - allowed, AREA)
             has_lamp = (dark.amax((1, 2, 3), keepdim=True) > LAMP) & (mean_of(dark) < 0.16)
+            lamp_harm = F.relu(LAMP_CONTRAST - guide["highlights"]) + 0.3 * F.relu(
+                LAMP_PEAK_SHARE - guide["peak_share"]
+            )
             return {
                 "pixel": mean((output - label).abs()),
                 "verdict": self.verdict
                 * (is_clear * F.binary_cross_entropy_with_logits(guide["odds"], needs_lift, reduction="none")).mean(),
+                "brightness": self.brightness * mean(mean_of(output - label).abs()),
                 "shadows": self.shadows * mean(((light.clamp(min=0) + 0.01).sqrt() - (wanted + 0.01).sqrt()).abs()),
                 "colour": self.colour
                 * mean(
@@ -136,9 +145,8 @@ class Finishing(Loss):
                     + (mean_of(own_chroma.abs()) - mean_of(wanted_chroma.abs())).abs()
                 ),
                 "blacks": self.blacks * mean((darkest[0] - darkest[1]).abs()),
-                "fog": self.fog * mean((wanted < DARK) * (mean_of(dark) > MILD / 2) * F.relu(light - wanted)),
-                "highlights": self.highlights
-                * (mean(F.relu(newly_white)) + 0.03 * mean(has_lamp * F.relu(LAMP_CONTRAST - guide["highlights"]))),
+                "fog": self.fog * mean((wanted < DARK) * (mean_of(dark) > MILD) * F.relu(light - wanted)),
+                "highlights": self.highlights * (mean(F.relu(newly_white)) + 0.03 * mean(has_lamp * lamp_harm)),
                 "steadiness": self.steadiness * mean_of(outputs[count:] - output[:SHIFTED]).abs().mean(),
                 "smoothness": self.smoothness * total_variation(guide["shadows"]).mean(),
             }
