@@ -124,10 +124,9 @@ def against_release(data: Path, scratch: Path) -> None:
     rows: list[list[object]] = []
     for name, method, few, many, count in jobs:
         output = ("-o", scratch / "out", "--overwrite", "-m", method)
-        then, now = (
-            (lle("enhance", many, *output, code=code)[0] - lle("enhance", few, *output, code=code)[0]) / count
-            for code in (release, ROOT)
-        )
+        runs = (partial(lle, "enhance", job, *output, code=code) for job in (many, few) for code in (release, ROOT))
+        seconds = np.reshape(race(*runs, seconds=60), (2, 2))
+        then, now = (seconds[0] - seconds[1]) / count
         rows.append([name, method, then, now, f"{then / now:.1f}x"])
     show("Seconds against the last release", ["Job", "Method", "Then", "Now", "Ratio"], rows)
 

@@ -101,7 +101,18 @@ def test_a_failure_is_listed_and_the_others_go_on(lle, folders):
     Path("broken.safetensors").write_bytes(b"x")
     save(Path("partial", NAMES[0]), load(Path("high", NAMES[0])))
     own = f"mine={METHODS['sci'].weights}"
-    lle(*folders, "-m", "gamma,kind", "-m", "sci=broken.safetensors", "-m", own, "--results", "p=partial", code=1)
+    lle(
+        *folders,
+        "-m",
+        "gamma,retinexformer",
+        "-m",
+        "sci=broken.safetensors",
+        "-m",
+        own,
+        "--results",
+        "p=partial",
+        code=1,
+    )
     rows = read("quality.csv").set_index("Method")
     assert list(rows.index[rows["PSNR"].notna()]) == ["Input", "Gamma", "mine"]
     assert "broken.safetensors" in rows["Note"]["SCI"] and "no partner" in rows["Note"]["p"]

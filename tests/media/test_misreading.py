@@ -194,9 +194,7 @@ def table_profile(with_matrix):
     return start.to_bytes(4) + SRGB[4:128] + index + b"".join(tags.values())
 
 
-@pytest.mark.parametrize(
-    "with_matrix", [pytest.param(False, marks=pytest.mark.xfail(strict=True, reason="2.04 levels apart")), True]
-)
+@pytest.mark.parametrize("with_matrix", [False, True])
 def test_a_profile_of_look_up_tables(here, compact, with_matrix):
     save(
         "a.png", (srgb_to_linear(DARK * 2 / 255) * 255).round().astype(np.uint8), icc_profile=table_profile(with_matrix)

@@ -111,7 +111,19 @@ def test_the_ablation_s_switches_reach_the_networks_and_outlast_an_init(lle, fol
 
 
 def test_the_discriminator_trains_the_unpaired_tone_and_can_be_left_out(lle, folders, quick):
-    command = ["train", *folders, *quick, "--mode", "unsupervised", "--stage", "tone", "--steps", "2"]
+    command = [
+        "train",
+        *folders,
+        *quick,
+        "--mode",
+        "unsupervised",
+        "--shape",
+        "slim",
+        "--stage",
+        "tone",
+        "--steps",
+        "2",
+    ]
     lle(*command)
     lle(*command, "--discriminator", "none", "-o", "alone")
     terms = [set(Path(run, "log.csv").read_text().splitlines()[0].split(",")) for run in ("run", "alone")]

@@ -82,14 +82,14 @@ class FinishingGuide(nn.Module):
         """The mean over two views that fall differently on the strides, so that a small move changes less."""
         with full_precision(summary):
             border = safeguards.Border.plain(summary)
-            content = border.content(summary[:, :3])
+            content = border.sharp_content(summary[:, :3])
         both = {name: value.chunk(2) for name, value in self(torch.cat([content, nudged(content.flip(3))])).items()}
         return {name: (own + mirrored.flip(3)) / 2 for name, (own, mirrored) in both.items()}
 
     def expose(self, guide: Maps, summary: Tensor, strength: float | Tensor) -> Maps:
         with full_precision(summary):
             border, colour = safeguards.Border.plain(summary), safeguards.has_colour(summary[:, :3])
-            content = border.content(summary[:, :3])
+            content = border.sharp_content(summary[:, :3])
             strength = strength * torch.ones_like(colour)
             guide = self.in_full(
                 guide | {name: safeguards.keep_grey(guide[name], colour) for name in ("black", "balance")}, content

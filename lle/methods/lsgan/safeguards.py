@@ -94,6 +94,12 @@ class Border(NamedTuple):
         """What lies between the bars, stretched over the thumbnail."""
         return resample(thumbnail, *(first + _cells(thumbnail) * (1 - (first + last)) for first, last in self))
 
+    def sharp_content(self, thumbnail: Tensor) -> Tensor:
+        """The same from the nearest cells, since a blurred picture is given another exposure."""
+        side = thumbnail.shape[-1]
+        places = (first + _cells(thumbnail) * (1 - (first + last)) for first, last in self)
+        return resample(thumbnail, *(((each * side).floor() + 0.5) / side for each in places))
+
     def restore(self, maps: Tensor) -> Tensor:
         """Maps of the content, put back between the bars."""
         return resample(maps, *((_cells(maps) - first) / (1 - (first + last)) for first, last in self))

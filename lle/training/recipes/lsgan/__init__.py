@@ -88,7 +88,8 @@ def _slim(design: Design, long: bool) -> Recipe:
         ),
         batch_size=2,
         crop=352,  # in a smaller one, the filter for blotches is mostly at an edge
-        simulated_share=0.6,
+        steps=1500,
+        simulated_share=0.7,
         worst_share=1,
     )
     stages: tuple[Stage, ...] = (restore, tone, adapt, adversarial, wide)
