@@ -179,7 +179,7 @@ def niqe(data: Path, scratch: Path) -> None:
 
 
 def video(data: Path, scratch: Path) -> None:
-    clips = {count: dark_clip(scratch / f"{count}.mp4", count) for count in (100, 1000)}
+    clips = {count: dark_clip(scratch / f"{count}.mp4", count) for count in (60, 360)}
     peaks: list[list[object]] = [
         [method, count, lle("enhance", clip, "-o", scratch / method, "-m", method)[1]]
         for method in ("compact", "fast")

@@ -5,7 +5,7 @@ import numpy as np
 
 from lle.base.pixels import Pixels, to_depth, to_float, white
 
-MEMORY = 0.82  # the most that earlier frames count
+MEMORY = 0.84  # the most that earlier frames count
 FLOW_PIXELS, LEAST_SIDE = 480 * 270, 32
 LEVEL = 1 / 255
 # Two measures of a mismatch: the least and most that noise can explain.

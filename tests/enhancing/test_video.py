@@ -119,7 +119,10 @@ def test_a_steady_noisy_clip_does_not_flicker(tmp_path, method):
 
 def test_a_pan_does_not_flicker(tmp_path):
     frames = [noisy(data.coffee()[100:292, 3 * n : 3 * n + 320] / 8, 2, n) for n in range(30)]
-    assert np.abs(np.diff(enhanced_brightness(tmp_path, frames))).max() < 1
+    assert np.abs(np.diff(enhanced_brightness(tmp_path, frames, options={"qp": "0"}))).max() < 1
+    # A lossy source has a flicker of its own, which the lift must not make larger than its share of the level.
+    lifted, source = enhanced_brightness(tmp_path, frames), brightness(tmp_path / "a.mp4")
+    assert np.abs(np.diff(lifted)).mean() / lifted.mean() < np.abs(np.diff(source)).mean() / source.mean()
 
 
 @pytest.mark.parametrize("second", [SCENE, SCENE[::-1, ::-1] / 8, SCENE / 20], ids=["light", "layout", "darker"])
