@@ -30,7 +30,7 @@ from lle.training.stage import GRADIENT, prepare_stage
 from lle.training.validation import validate
 
 SECONDS_BETWEEN_SAVES = 120
-STEPS_BETWEEN_VALIDATIONS = 1000
+STEPS_BETWEEN_VALIDATIONS = (200, 1000)  # a tenth of the run, within these
 STEPS_A_VALIDATION_PICTURE = 20  # keeps validation a small part of a short run
 
 
@@ -70,6 +70,7 @@ def train(
 def _steps(job: Job, device: torch.device, resume: bool, stop: threading.Event) -> Iterator[Progress]:
     recipe, folder, seed, rank = job.recipe, job.folder, job.settings["seed"], ranks()[0]
     total = recipe.steps
+    interval = int(np.clip(total // 10, *STEPS_BETWEEN_VALIDATIONS))
     job.parts.to(device=device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     average = copy.deepcopy(job.network)  # what the run delivers
     averaged, live = (
@@ -123,7 +124,7 @@ def _steps(job: Job, device: torch.device, resume: bool, stop: threading.Event) 
                 times = {"seconds": time.perf_counter() - started, "data_seconds": data_seconds}
                 own_loss = sum(value for name, value in terms.items() if name != "discriminator")
                 row = {"step": done, "stage": stage.name, **times, "generator": own_loss, **terms}
-                if rank == 0 and (done == end or done % STEPS_BETWEEN_VALIDATIONS == 0):
+                if rank == 0 and (done == end or done % interval == 0):
                     scores, sheet = validate(average, job.dataset, device, max(2, total // STEPS_A_VALIDATION_PICTURE))
                     save_picture(folder.preview(done), Picture(sheet))
                     row |= scores

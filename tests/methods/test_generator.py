@@ -11,7 +11,7 @@ from scenes import dark_photo
 from torch.utils.flop_counter import FlopCounterMode
 
 from lle import Enhancer
-from lle.methods.lsgan.attention import MBCMHSA, ResidualMBCMHSA
+from lle.methods.lsgan.attention import MBCMHSA
 from lle.methods.lsgan.curve import curve_logits, develop
 from lle.methods.lsgan.discriminator import Discriminator
 from lle.methods.lsgan.finishing import DEGREE, MOST_SHADOWS, curve_from, finish
@@ -40,8 +40,17 @@ def test_the_halo_follows_from_the_settings():
 )
 def test_ablation_variants(variant, blocks, has_maps):
     generator = Generator(replace(SHAPES["paper"], **VARIANTS[variant]))
-    assert sum(isinstance(module, ResidualMBCMHSA) for module in generator.modules()) == blocks
+    assert sum(isinstance(module, MBCMHSA) for module in generator.modules()) == blocks
     assert bool(generator.analyse(torch.rand(1, 3, 128, 128))) == has_maps
+
+
+def test_the_paper_s_shape_has_the_paper_s_kernels_and_its_map_loss_reaches_every_gate():
+    generator = Generator(SHAPES["paper"])
+    convs = {name: layer for name, layer in generator.named_modules() if isinstance(layer, torch.nn.Conv2d)}
+    assert {layer.kernel_size for name, layer in convs.items() if ".branches." not in name} == {(5, 5)}
+    guide = generator.analyse(torch.rand(2, 3, 32, 32))
+    levels = guide["gates"].split(SHAPES["paper"].widths, dim=1)
+    assert torch.allclose(guide["preview"], torch.stack([level.mean(1) for level in levels], dim=1))
 
 
 def test_the_default_s_attention_maps_follow_the_picture():

@@ -28,9 +28,9 @@ def window_attention(qkv: Tensor, window: int | None) -> Tensor:
 class Branch(nn.Module):
     """One kernel size. Attention reads patches of `patch` cells a side, and its map is added to every channel."""
 
-    def __init__(self, channels: int, kernel: int, patch: int) -> None:
+    def __init__(self, channels: int, kernel: int, patch: int, window: int | None) -> None:
         super().__init__()
-        self.patch, self.conv = patch, _wide_conv(channels, kernel)
+        self.patch, self.window, self.conv = patch, window, _wide_conv(channels, kernel)
         self.qkv = nn.Conv2d(BRANCH_WIDTHS[kernel], 3, 1)  # equation 1
         self.embedding = nn.Conv2d(3 * patch**2, 3 * HEADS * HEAD_WIDTH, 1, groups=3)
         self.project = nn.Conv2d(HEADS * HEAD_WIDTH, patch**2, 1)
@@ -40,16 +40,16 @@ class Branch(nn.Module):
         height, width = features.shape[2:]
         qkv = F.pad(self.qkv(features), (0, -width % self.patch, 0, -height % self.patch))
         tokens = self.embedding(F.pixel_unshuffle(qkv, self.patch))
-        weights = F.pixel_shuffle(self.project(window_attention(tokens, None)), self.patch)
+        weights = F.pixel_shuffle(self.project(window_attention(tokens, self.window)), self.patch)
         return features + weights.narrow(2, 0, height).narrow(3, 0, width)
 
 
 class MBCMHSA(nn.Module):
-    """As the paper describes it."""
+    """As the paper describes it. With a `window`, attention covers squares of so many patches."""
 
-    def __init__(self, channels: int, patch: int, kernel: int) -> None:
+    def __init__(self, channels: int, patch: int, kernel: int, window: int | None = None) -> None:
         super().__init__()
-        self.branches = nn.ModuleList(Branch(channels, size, patch) for size in BRANCH_WIDTHS)
+        self.branches = nn.ModuleList(Branch(channels, size, patch, window) for size in BRANCH_WIDTHS)
         self.fuse = nn.Sequential(
             # The branches differ in width. This is the same as a convolution of each, and then their sum.
             nn.Conv2d(sum(BRANCH_WIDTHS.values()), channels, kernel, padding=kernel // 2),
@@ -81,7 +81,7 @@ class PoolingBranch(nn.Module):
 
 
 class ResidualMBCMHSA(nn.Module):
-    """The lighter form that the generator has. It starts by changing nothing."""
+    """The lighter form that the `slim` and `compact` shapes have. It starts by changing nothing."""
 
     def __init__(self, channels: int, patch: int, window: int) -> None:
         super().__init__()

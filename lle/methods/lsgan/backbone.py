@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from lle.methods.lsgan.attention import BRANCH_WIDTHS, ResidualMBCMHSA
+from lle.methods.lsgan.attention import BRANCH_WIDTHS, MBCMHSA, ResidualMBCMHSA
 from lle.methods.lsgan.layers import conv_block, upsample, zeroed
 from lle.methods.lsgan.settings import GeneratorSettings
 from lle.runtime.tensors import cover
@@ -25,9 +25,16 @@ class Backbone(nn.Module):
         self.encoder = nn.ModuleList(_level(before, width, kernel) for before, width in zip(inputs, widths))
         self.attention: nn.Module = nn.Identity()
         if settings.bottleneck_attention:
-            self.attention = ResidualMBCMHSA(widths[-1], patch=1, window=GRID // (8 * settings.stem))
-        below = (*widths[1:], widths[-1])
-        self.reduce = nn.ModuleList(nn.Conv2d(before, width, 1) for before, width in zip(below, widths))
+            window = GRID // (8 * settings.stem)
+            self.attention = (
+                MBCMHSA(widths[-1], patch=2, kernel=kernel, window=window // 2)
+                if settings.as_published
+                else ResidualMBCMHSA(widths[-1], patch=1, window=window)
+            )
+        below, mixing = (*widths[1:], widths[-1]), kernel if settings.as_published else 1
+        self.reduce = nn.ModuleList(
+            nn.Conv2d(before, width, mixing, padding=mixing // 2) for before, width in zip(below, widths)
+        )
         self.decoder = nn.ModuleList(_level(width, width, kernel) for width in widths)
         head = nn.Conv2d(widths[0], 3 * cell, kernel, padding=kernel // 2)
         self.head = zeroed(head) if corrects else head
@@ -72,12 +79,14 @@ class Backbone(nn.Module):
 
 def _geometry_of(settings: GeneratorSettings) -> Geometry:
     """The halo that keeps tiles within one level of a whole pass."""
-    one_way = settings.stem * (14 * (settings.kernel // 2) + 5)  # pixels that the encoder or the decoder reaches
+    radius = settings.stem * (settings.kernel // 2)
+    down = 14 * radius + 5 * settings.stem  # pixels that the encoder reaches
+    up = down + 14 * radius * settings.as_published
     if not settings.bottleneck_attention:
         # The outer third of the reach carries too little to show.
-        return Geometry(MULTIPLE, _round_up(2 * one_way * 0.62, MULTIPLE))
-    branches = max(BRANCH_WIDTHS) // 2 * 8 * settings.stem
-    return Geometry(MULTIPLE, _round_up(one_way, GRID) + _round_up(0.9 * (one_way + branches), GRID))
+        return Geometry(MULTIPLE, _round_up((down + up) * 0.62, MULTIPLE))
+    branches, fusion = max(BRANCH_WIDTHS) // 2 * 8 * settings.stem, 16 * radius * settings.as_published
+    return Geometry(MULTIPLE, _round_up(up + fusion, GRID) + _round_up(0.9 * (down + branches), GRID))
 
 
 def _round_up(value: float, multiple: int) -> int:

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 from lle.methods.lsgan import safeguards
-from lle.methods.lsgan.attention_map import AttentionMapNetwork
 from lle.methods.lsgan.curve import curve_logits, develop, from_logit, logit, mean_of, solve_exposure
+from lle.methods.lsgan.light_attention_map import LightAttentionMapNetwork
 from lle.methods.lsgan.thumbnail import whole_thumbnail
 from lle.runtime.network import Maps
 from lle.runtime.tensors import full_precision
@@ -13,7 +13,7 @@ from lle.runtime.tensors import full_precision
 BRIGHTEST_GOAL = 0.92
 
 
-class CurveGuide(AttentionMapNetwork):
+class CurveGuide(LightAttentionMapNetwork):
     @property
     def metered(self) -> bool:
         return self.settings.curve == "metered"

@@ -6,10 +6,9 @@ from torch import Tensor, nn
 
 from lle.methods.lsgan import safeguards
 from lle.methods.lsgan.attention import ResidualMBCMHSA
-from lle.methods.lsgan.attention_map import open_gate
 from lle.methods.lsgan.curve import mean_of
 from lle.methods.lsgan.finishing import DEGREE, MOST_SHADOWS, curve_from, faded, finish
-from lle.methods.lsgan.layers import box_blur, nudged, zeroed
+from lle.methods.lsgan.layers import box_blur, nudged, open_gate, zeroed
 from lle.methods.lsgan.settings import GeneratorSettings
 from lle.methods.lsgan.thumbnail import whole_thumbnail
 from lle.runtime.network import Maps

@@ -13,6 +13,7 @@ from lle.methods.lsgan.attention_map import AttentionMapNetwork
 from lle.methods.lsgan.backbone import Backbone
 from lle.methods.lsgan.curve_guide import CurveGuide
 from lle.methods.lsgan.finishing_guide import FinishingGuide
+from lle.methods.lsgan.light_attention_map import LightAttentionMapNetwork
 from lle.methods.lsgan.settings import GeneratorSettings
 from lle.methods.lsgan.slim_backbone import SlimBackbone
 from lle.methods.lsgan.thumbnail import point_samples, thumbnail
@@ -31,16 +32,17 @@ class Generator(Network):
         super().__init__()
         self.settings = settings
         self.has_curve = self.takes_strength = self.takes_denoise = settings.curve != "none"
-        self.guide: AttentionMapNetwork | FinishingGuide | None
+        self.guide: AttentionMapNetwork | LightAttentionMapNetwork | FinishingGuide | None
         self.backbone: Backbone | SlimBackbone
         if settings.is_slim:
             self.backbone = SlimBackbone(settings)
             self.guide = FinishingGuide(settings, self.backbone.gate_widths)
         else:
-            kind = CurveGuide if self.has_curve else AttentionMapNetwork
+            plain = AttentionMapNetwork if settings.as_published else LightAttentionMapNetwork
+            kind = CurveGuide if self.has_curve else plain
             self.guide = kind(settings) if settings.attention_map else None
             self.backbone = Backbone(settings)
-        self.geometry, self.thumbnail_side = self.backbone.geometry, (self.guide or AttentionMapNetwork).side
+        self.geometry, self.thumbnail_side = self.backbone.geometry, (self.guide or LightAttentionMapNetwork).side
 
     @classmethod
     def from_settings(cls, settings: dict[str, Any]) -> Self:

@@ -21,6 +21,12 @@ def zeroed(layer: nn.Conv2d) -> nn.Conv2d:
     return layer
 
 
+def open_gate(inputs: int, width: int) -> nn.Conv2d:
+    gate = zeroed(nn.Conv2d(inputs, width, 1))
+    nn.init.ones_(gate.get_parameter("bias"))
+    return gate
+
+
 def upsample(features: Tensor, like: Tensor) -> Tensor:
     with full_precision(features):  # autocast would widen the features to float32
         features = features.contiguous(memory_format=torch.channels_last)

@@ -19,6 +19,7 @@ class GeneratorSettings:
     bottleneck_attention: bool = stored("bottleneck_attention")  # an MBCMHSA in the U-Net
     attention_map: bool = stored("attention_map", True)  # the Attention Map Network
     map_attention: bool = stored("map_attention", True)  # an MBCMHSA after each of its modules
+    as_published: bool = stored("as_published", False)  # otherwise with lighter blocks, and 1x1 kernels that only mix
 
     def __post_init__(self) -> None:
         if self.kernel not in range(1, 14, 2):
@@ -47,7 +48,9 @@ class GeneratorSettings:
 SHAPES = {
     "slim": GeneratorSettings("slim", (16, 32, 48, 64), 3, stem=2, curve="finishing", bottleneck_attention=False),
     "compact": GeneratorSettings("compact", (32, 64, 96), 3, stem=2, curve="metered", bottleneck_attention=False),
-    "paper": GeneratorSettings("paper", (16, 32, 64), 5, stem=1, curve="none", bottleneck_attention=True),
+    "paper": GeneratorSettings(
+        "paper", (16, 32, 64), 5, stem=1, curve="none", bottleneck_attention=True, as_published=True
+    ),
 }
 
 VARIANTS = {

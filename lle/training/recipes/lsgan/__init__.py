@@ -31,7 +31,47 @@ def as_published(design: Design, paired: bool) -> Recipe:
 
 
 def with_pairs(design: Design, long: bool = False) -> Recipe:
+    if design.generator.as_published and design.generator.curve == "none":
+        return _in_one_network(design, long)
     return (_slim if design.generator.is_slim else _behind_a_curve)(design, long)
+
+
+def _in_one_network(design: Design, long: bool) -> Recipe:
+    """The paper's generator. Its three losses come last, as the discriminator costs more than all the rest."""
+    restoration = Restoration(ssim=0.6, structure=8, texture=0.5, highlights=0)
+    u_net = tuple(f"network.backbone.{part}" for part in ("encoder", "reduce", "decoder"))
+
+    def optimisers(rate: float) -> tuple[Optimiser, ...]:
+        return _muon(u_net, rate)[0], adamw(("network",), rate / 2)
+
+    restore = Stage(
+        "restore",
+        "paired",
+        Jobs(True, (restoration,)),
+        optimisers(2e-3),
+        batch_size=16 if long else 8,
+        crop=192 if long else 64,
+        steps=6000,
+        vary=True,
+        simulated_share=0.25,
+    )
+    pictures, side = (4, 128) if long else (2, 64)
+    published = (
+        MapLikeness(0.002, "relative", pictures),
+        Likeness(0.03, "relative", pictures, side),
+        Smoothness(0.002),
+        _contest(design, 0.002, pictures, side),
+    )
+    adversarial = replace(
+        restore,
+        name="adversarial",
+        loss=Jobs(True, (restoration, *published)),
+        optimisers=(*optimisers(2e-4), DISCRIMINATOR),
+        steps=1500,
+        frozen_norm=True,  # a batch's own statistics make the brightness tremble
+    )
+    name = "long" if long else "default"
+    return Recipe(name, "compact", (restore, adversarial), to_data(design.generator), average=0.998)
 
 
 def _slim(design: Design, long: bool) -> Recipe:

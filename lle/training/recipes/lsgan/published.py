@@ -35,8 +35,8 @@ class MapLikeness(_Perceptual):
     def __call__(self, forward: Forward) -> Terms:
         if not forward.maps:
             return {}
-        fixed = (1 - grey(F.avg_pool2d(forward.batch.summary[: self.pictures], 4))).expand(-1, 3, -1, -1)
-        found = forward.maps["preview"][: self.pictures].float()
+        found, summary = forward.maps["preview"][: self.pictures].float(), forward.batch.summary[: self.pictures]
+        fixed = (1 - grey(F.avg_pool2d(summary, summary.shape[2] // found.shape[2]))).expand(-1, 3, -1, -1)
         return {"attention_map": self.weight * perceptual(forward.parts["features"], found, fixed, self.measure)}
 
 
