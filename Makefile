@@ -6,7 +6,7 @@ PYTEST := -m pytest -q -n auto
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 DATA ?= ../shared/data
 
-.PHONY: install demo pictures test test-slow lint test-versions test-newest test-lowest constraints bench paper
+.PHONY: install demo pictures graphs test test-slow lint test-versions test-newest test-lowest constraints bench paper
 
 # pyiqa also brings opencv-python, which needs libGL and shares the name cv2, so the headless wheel goes in last.
 define install_all
@@ -31,6 +31,9 @@ demo: .venv/.core
 
 pictures: .venv/.core
 	$(BIN)/python docs/pictures.py docs/controls
+
+graphs: .venv/.all
+	$(BIN)/python -m lle.methods.lsgan.tracing
 
 test: .venv/.all
 	$(ONE_THREAD) $(BIN)/python $(PYTEST) -m "not slow"

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import os
 import subprocess
 import tarfile
 import tempfile
@@ -10,7 +11,6 @@ from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 import peers
@@ -42,6 +42,8 @@ def dark_picture(width: int, height: int) -> Pixels:
 
 def dark_clip(path: Path, count: int) -> Path:
     """A slow pan with fresh grain in each frame, at a phone's quality."""
+    import av
+
     scene = cv2.resize(samples.coffee() // 6, (1920, 1080))
     grain = np.random.default_rng(0).integers(0, 4, (1200, 1920, 3), np.uint8)
     with av.open(path, "w") as file:
@@ -131,6 +133,23 @@ def against_release(data: Path, scratch: Path) -> None:
     show("Seconds against the last release", ["Job", "Method", "Then", "Now", "Ratio"], rows)
 
 
+def cores(data: Path, scratch: Path) -> None:
+    """A folder of 12-megapixel JPEGs, with the start-up taken off."""
+    write_picture(first := scratch / "photo.jpg", Picture(dark_picture(*SIZES["12 MP"])))
+    everything, rows = sorted(os.sched_getaffinity(0)), []
+    for device, count in dict.fromkeys([("cpu", 2), ("cpu", len(everything)), (DEVICE.type, len(everything))]):
+        os.sched_setaffinity(0, everything[:count])
+        seconds = []
+        for photos in (count, 4 * count):
+            (folder := scratch / f"{device}-{count}-{photos}").mkdir()
+            for index in range(photos):
+                os.link(first, folder / f"{index}.jpg")
+            seconds.append(lle("enhance", folder, "-o", f"{folder}-out", "--device", device))
+        each = (seconds[1][0] - seconds[0][0]) / (3 * count)
+        rows.append([device, count, each, f"{(rows[0][2] if rows else each) / each:.1f}x", seconds[1][1]])
+    show("Seconds for each further photo of 12 MP", ["Device", "Cores", "Seconds", "Ratio", "Peak GiB"], rows)
+
+
 def controls(data: Path, scratch: Path) -> None:
     every = dict.fromkeys(("exposure", "shadows", "highlights", "blacks", "saturation", "warmth"), 0.3)
     pixels, rows = dark_picture(*SIZES["1080p"]), []
@@ -214,7 +233,7 @@ def comparison(data: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    usual = [against_peers, against_release, controls, scaling, commands, memory, niqe, video, comparison]
+    usual = [against_peers, against_release, cores, controls, scaling, commands, memory, niqe, video, comparison]
     sections = {section.__name__: section for section in (*usual, methods)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=", ".join(sections))

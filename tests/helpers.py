@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from lle import read_picture
+from lle import Enhancer, read_picture
 from lle.base.guard import Guard
+from lle.methods.table import METHODS
 
 LLE = [sys.executable, "-m", "lle"]
 ROOT = Path(__file__).parents[1]
@@ -19,6 +20,11 @@ def save(path, pixels, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(np.ascontiguousarray(pixels)).save(path, **options)
     return path
+
+
+def in_torch(name="compact", **settings):
+    """Named as a file, bundled weights run in torch and not from the traced graphs."""
+    return Enhancer(name, METHODS[name].weights, device="cpu", **settings)
 
 
 def output(path):

@@ -12,7 +12,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-PICTURES_AT_ONCE = min(max(2, CORES), 8)  # each with its result, and a tile's working memory
+PICTURES_AT_ONCE = min(max(2, CORES), 16)  # each with its result, and a tile's working memory
 
 
 def map_ahead(

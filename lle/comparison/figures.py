@@ -1,7 +1,7 @@
 """The paper's figures, 7 inches wide: grids with an enlarged crop, match drawings, and quality against time."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 from lle.base.outputs import OutputFolder
+from lle.base.parallel import CORES, map_ahead
 from lle.base.pixels import Pixels, resized
 from lle.comparison.lettering import lettering
 from lle.comparison.summary import Table
@@ -22,6 +23,7 @@ WIDTH, GAP, DPI = 7.0, 0.04, 300  # inches
 TYPE_SIZE, LABEL_WIDTH, LEADING = 8, 130, 1.25  # points, and lines
 CROP_SHARE = (0.24, 0.12)  # width and height, both of the picture's width
 TALLEST = 1.5  # a panel's height over its width
+MOST_AT_ONCE = 4
 YELLOW = (255, 210, 0)
 
 Crop = tuple[int, ...]  # left, top, width, height
@@ -108,11 +110,17 @@ def quality_against_time(table: Table) -> Figure | None:
     return figure
 
 
-def save(figure: Figure, folder: OutputFolder, stem: str) -> None:
-    with matplotlib.rc_context({"pdf.fonttype": 42}):  # publishers refuse Type 3 fonts
+def save(figures: Iterable[tuple[str, Figure]], folder: OutputFolder) -> None:
+    """Each under its stem, side by side: most of the time goes into compressing their pixels."""
+
+    def write(named: tuple[str, Figure]) -> None:
+        stem, figure = named
         for kind, options in (("png", {"pil_kwargs": {"compress_level": 1}}), ("pdf", {})):
             with folder.file(f"{stem}.{kind}").writing() as partial:
                 figure.savefig(partial, format=kind, dpi=DPI, **options)  # type: ignore[arg-type]
+
+    with matplotlib.rc_context({"pdf.fonttype": 42}):  # publishers refuse Type 3 fonts
+        list(map_ahead(write, figures, min(CORES, MOST_AT_ONCE), spare=0))
 
 
 def _panel_width(columns: int) -> float:

@@ -5,21 +5,23 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from lle.base.errors import LleError, reason, some_of
+from lle.base.errors import LleError, explained, reason, some_of
 from lle.base.files import checksum, resolved
 from lle.comparison.outcomes import Cost, Failure, Outcome, Result
 from lle.comparison.requests import BASELINES, INPUT, LABEL, Request
 from lle.comparison.settings import DataSet, Settings
 from lle.comparison.store import ReportFolder, hardware_of, versions
 from lle.enhancing.pictures import PictureEnhancer
+from lle.evaluation.matching import Features, find_features, match_features
 from lle.evaluation.metrics import METRICS, choose_metrics
-from lle.evaluation.scoring import Matches, Subject, find_subjects, match_pictures, read_alike, score_picture
+from lle.evaluation.scoring import Matches, Subject, find_subjects, read_alike, score_picture
 from lle.media.colour import profile_of
 from lle.media.folders import Listing, stem_key
 from lle.media.pairing import pair
@@ -28,6 +30,7 @@ from lle.media.read import read_picture
 from lle.media.write import save_picture
 from lle.runtime.controls import Controls
 
+KEPT_FEATURES = 256 << 20  # bytes
 COUNTED_SIDE = 256  # the size at which papers in this field count multiply-adds
 # In a library's message.
 ABSOLUTE_FOLDER = re.compile(r"""(?<![^\s'"(=])(?:[A-Za-z]:|~|\.\.)?[/\\](?:[^\s'"/\\]+[/\\])+""")
@@ -57,6 +60,8 @@ class Comparison:
         self.folder = ReportFolder.claim(output, self.inputs)
         self.outcomes: dict[Request, Outcome] = {}
         self.reused = 0
+        self._label_features: dict[str, Features] = {}
+        self._room = KEPT_FEATURES
 
     @property
     def finished(self) -> list[Request]:
@@ -68,7 +73,7 @@ class Comparison:
             results: list[Result] = []
             try:
                 choice, device = request.choice, self.settings.device
-                enhancer = PictureEnhancer(choice, Controls(), device, again=True) if choice else None
+                enhancer = PictureEnhancer(choice, Controls(), device, again=True, in_torch=True) if choice else None
                 for result in self._results_of(request, enhancer):
                     results.append(result)
                     yield request, 1
@@ -125,12 +130,25 @@ class Comparison:
         kept = Metadata(icc=None if output.is_grey else profile_of(output))  # a report is shared: no GPS
         output = Picture(output.rgb8(), metadata=kept)
         self.folder.withdraw_page()
-        save_picture(self.folder.picture(request.folder, subject.name), output)
         itself = {INPUT: "ref", LABEL: "label"}.get(request.label, "")
         wanted = dict.fromkeys([*self.metrics, *[METRICS["noise"]] * ("noise" in self.tables)])
-        scores = score_picture([metric for metric in wanted if metric.partner != itself], output, dark, label)
-        matches = match_pictures(output, label) if label and "matching" in self.tables else Matches({}, False)
+        with ThreadPoolExecutor() as pool:  # only the method is timed, and it has had the cores to itself
+            saving = pool.submit(save_picture, self.folder.picture(request.folder, subject.name), output)
+            matching = pool.submit(self._matches, subject, output, label)
+            scores = score_picture([metric for metric in wanted if metric.partner != itself], output, dark, label)
+        saving.result()
+        matches = matching.result()
         return Result(scores.values | matches.counts, scores.reasons, seconds, matches.downscaled)
+
+    def _matches(self, subject: Subject, output: Picture, label: Picture | None) -> Matches:
+        """A label's points serve every row."""
+        if not (label and "matching" in self.tables):
+            return Matches({}, False)
+        with explained("cannot match the pictures"):
+            features = self._label_features.get(subject.name) or find_features(label.rgb8())
+            if subject.name not in self._label_features and (room := self._room - features.nbytes) >= 0:
+                self._label_features[subject.name], self._room = features, room
+            return Matches.of(match_features(find_features(output.rgb8()), features))
 
     def _read(self, path: Path) -> Picture:
         picture = read_picture(path)

@@ -44,9 +44,13 @@ def check_choices(comparisons: list[Comparison]) -> None:
 def draw_figures(comparison: Comparison, tables: list[Table]) -> dict[str, str]:
     """The caption of each, by its path in the report without a suffix."""
     captions = {}
-    for stem, caption, figure in _figures(comparison, tables):
-        figures.save(figure, comparison.folder.folder, f"figures/{stem}")
-        captions[f"figures/{stem}"] = caption
+
+    def drawn() -> Iterator[tuple[str, Figure]]:
+        for stem, caption, figure in _figures(comparison, tables):
+            captions[f"figures/{stem}"] = caption
+            yield f"figures/{stem}", figure
+
+    figures.save(drawn(), comparison.folder.folder)
     return captions
 
 

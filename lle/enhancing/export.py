@@ -1,12 +1,7 @@
 """Our generator as one ONNX graph, from pixels to pixels."""
 
-import contextlib
-import io
-import logging
-import warnings
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -16,11 +11,11 @@ from lle.base.guard import Guard
 from lle.methods.loading import check_controls
 from lle.methods.networks import load_network
 from lle.runtime.controls import Controls
-from lle.runtime.grading import controlled, grade_of, graded
+from lle.runtime.grading import graded
 from lle.runtime.network import Network
-from lle.runtime.torch_runner import TorchRunner
-
-OPSET = 18
+from lle.runtime.network_runner import controlled, grade_of, refused_by
+from lle.runtime.torch_runner import fold_batch_norm
+from lle.runtime.tracing import traced
 
 
 class WholePicture(nn.Module):
@@ -29,15 +24,12 @@ class WholePicture(nn.Module):
     def __init__(self, generator: Network, controls: Controls) -> None:
         super().__init__()
         self.generator, self.controls = generator, controls
-        self.grade = grade_of(controls, generator.takes_strength, torch.device("cpu"))
-        self.side, _, self.channels = generator.summarise(np.zeros((1, 1, 3), np.uint8)).shape
+        self.grade = {name: torch.tensor(value) for name, value in grade_of(controls, generator.takes_strength).items()}
 
     def forward(self, image: Tensor) -> Tensor:
         generator, sides = self.generator, image.shape[2:]
-        summary = _averaging(sides[0], self.side) @ image @ _averaging(sides[1], self.side).T
-        if self.channels > 3:  # `point_samples`
-            rows, columns = (torch.arange(self.side) * side // self.side for side in sides)
-            summary = torch.cat([summary, image.index_select(2, rows).index_select(3, columns).amax(1, True)], dim=1)
+        summary = generator.summary_of(image)
+        assert summary is not None
         guide = generator.expose(generator.analyse(summary), summary, self.controls.strength)
         guide = controlled(guide, self.grade, self.controls)
         multiple = generator.geometry.multiple
@@ -59,29 +51,7 @@ def export_onnx(
     output = Guard([weights, info.weights]).file(target, overwrite, "pass --overwrite or choose another name")
     if info.kind != "ours":
         raise LleError(f"lle exports its own generator, not {info.name}")
-    check_controls(info.name, TorchRunner(network, torch.device("cpu")), controls)
+    check_controls(info.name, refused_by(network, controls))
+    whole = WholePicture(fold_batch_norm(network.eval().requires_grad_(False)), controls)
     sides = {2: torch.export.Dim.DYNAMIC, 3: torch.export.Dim.DYNAMIC}
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists every torchvision operator that it skips
-    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()), torch.no_grad():
-        program = torch.onnx.export(
-            WholePicture(network, controls).eval(),
-            (torch.rand(1, 3, 203, 331),),
-            input_names=["image"],
-            output_names=["enhanced"],
-            dynamic_shapes=(sides,),
-            opset_version=OPSET,
-            dynamo=True,
-            verbose=False,
-        )
-    assert program is not None
-    model = program.model_proto
-    for node in model.graph.node:  # the exporter's notes hold this machine's paths
-        del node.metadata_props[:]
-    output.write(model.SerializeToString())
-
-
-def _averaging(length: int, side: int) -> Tensor:
-    """side x length: `adaptive_avg_pool2d` along one axis, which has no ONNX form for a dynamic size."""
-    edges, places = torch.arange(side + 1)[:, None] * length, torch.arange(length) * side
-    inside = ((places + side > edges[:-1]) & (places < edges[1:])).float()
-    return inside / inside.sum(1, keepdim=True)
+    output.write(traced(whole, {"image": torch.rand(1, 3, 203, 331)}, ["enhanced"], (sides,)))

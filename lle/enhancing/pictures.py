@@ -37,14 +37,22 @@ class Cue(NamedTuple):
 
 
 class PictureEnhancer:
-    def __init__(self, choice: Choice, controls: Controls, device: str, again: bool, name: str | None = None) -> None:
+    def __init__(
+        self,
+        choice: Choice,
+        controls: Controls,
+        device: str,
+        again: bool,
+        name: str | None = None,
+        in_torch: bool = False,
+    ) -> None:
         check_type("again", again, bool | np.bool_, "True or False")
         check_device_name(device)
         with explained("cannot load the method"):
-            self._method, self.runner = load_method(choice, device)
+            self._method, self.runner = load_method(choice, device, in_torch)
         self.weights = choice.file
         self.name = name or (self._method if choice.info or choice.is_code else str(choice.file))
-        check_controls(self.name, self.runner, controls)
+        check_controls(self.name, self.runner.refused(controls))
         self.device, self.controls, self._again = self.runner.device_name, controls, bool(again)
 
     @cached_property
@@ -89,12 +97,11 @@ class PictureEnhancer:
     ) -> Pixels:
         runner, dtype = self.runner, rgb.dtype
         stops = cue.stops if cue else self._first_lift(rgb, camera_exposure) * min(1, controls.strength)
-        if stops and render:
-            rgb = self.exposed(rgb, stops)
-        guide = cue.guide if cue else runner.expose(*runner.analyse(rgb), controls)
         if render:
-            rendered = runner.render(rgb, guide, controls)
+            rgb = self.exposed(rgb, stops) if stops else rgb
+            rendered = runner.render(rgb, cue.guide, controls) if cue else runner.enhance(rgb, controls)
             return to_depth(rendered, dtype) if stops else rendered
+        guide = cue.guide if cue else runner.expose(*runner.analyse(rgb), controls)
         return rgb if runner.is_idle(guide, controls) and not (controls.adjusts or stops) else rgb.view()
 
     def _first_lift(self, rgb: Pixels, camera_exposure: float | None) -> float:

@@ -56,15 +56,19 @@ class Vectors:
 
     def __init__(self, runner: Runner, controls: Controls) -> None:
         self._runner, self._controls = runner, controls
-        self._model: Guide[Any] = {}
+        self._shapes: dict[str, tuple[int, ...]] = {}
 
     def of(self, rgb: Pixels) -> Pixels:
-        self._model = self._runner.expose(*self._runner.analyse(rgb), self._controls)
-        return np.concatenate([value.cpu().numpy().ravel() for value in self._model.values()])
+        guide = self._runner.expose(*self._runner.analyse(rgb), self._controls)
+        self._shapes = {name: tuple(value.shape) for name, value in guide.items()}
+        return np.concatenate([self._runner.to_array(value).ravel() for value in guide.values()])
 
     def guide(self, vector: Pixels) -> Guide[Any]:
-        parts = np.split(vector, np.cumsum([value.numel() for value in self._model.values()])[:-1])
-        return {name: like.new_tensor(part).view(like.shape) for (name, like), part in zip(self._model.items(), parts)}
+        parts = np.split(vector, np.cumsum([np.prod(shape) for shape in self._shapes.values()])[:-1])
+        return {
+            name: self._runner.from_array(part.reshape(shape))
+            for (name, shape), part in zip(self._shapes.items(), parts)
+        }
 
     def result(self, vector: Pixels, small: Pixels) -> float:
         return float(self._runner.render(small, self.guide(vector), Controls(denoise=0)).mean())

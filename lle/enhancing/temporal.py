@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from lle.base.pixels import Pixels, to_depth, to_float, white
+from lle.base.pixels import Pixels, rescaled, to_depth, to_float, white
 
 MEMORY = 0.84  # the most that earlier frames count
 FLOW_PIXELS, LEAST_SIDE = 480 * 270, 32
@@ -38,8 +38,7 @@ class TemporalFilter:
         self._difference = cv2.subtract(earlier, frame, dst=self._difference)
         weights = cv2.resize(_trust(self._difference) * np.float32(MEMORY * amount), frame.shape[1::-1])
         self._mean = cv2.blendLinear(earlier, frame, weights, 1 - weights, dst=frame)
-        depth = cv2.CV_8U if rgb.dtype == np.uint8 else cv2.CV_16U  # one pass, where `to_depth` takes four
-        return cv2.addWeighted(frame, white(rgb.dtype), frame, 0, 0, dtype=depth)
+        return rescaled(frame, white(rgb.dtype), rgb.dtype)
 
     def _motion(self, now: Pixels, before: Pixels) -> Pixels | None:
         """Only where it explains more than stillness does, or noise would make still things wander."""

@@ -26,6 +26,10 @@ class Features:
     points: Pixels
     descriptors: Pixels
 
+    @property
+    def nbytes(self) -> int:
+        return self.rgb.nbytes + self.descriptors.nbytes
+
 
 @dataclass(frozen=True)
 class Match:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from lle.base.errors import LleError
 from lle.base.outputs import Output
 from lle.base.parallel import CORES, map_ahead
-from lle.evaluation.matching import draw, match
+from lle.evaluation.matching import Match, draw, match
 from lle.evaluation.metrics import Metric, Scores, measure
 from lle.media.folders import list_pictures
 from lle.media.pair_lists import listed_pairs
@@ -49,6 +49,10 @@ class Scored:
 class Matches:
     counts: dict[str, float]
     downscaled: bool
+
+    @classmethod
+    def of(cls, found: Match) -> "Matches":
+        return cls(found.row(), downscaled=min(found.first.scale, found.second.scale) < 1)
 
 
 class Found(NamedTuple):
@@ -103,7 +107,7 @@ def match_pictures(picture: Picture, label: Picture, drawing: Output | None = No
     result = match(picture.rgb8(), label.rgb8())
     if drawing:
         save_picture(drawing, Picture(draw(result), metadata=Metadata(xmp=DRAWING_MARK)))
-    return Matches(result.row(), downscaled=min(result.first.scale, result.second.scale) < 1)
+    return Matches.of(result)
 
 
 def score_files(subjects: Sequence[Subject], metrics: Sequence[Metric]) -> Iterator[Scored]:

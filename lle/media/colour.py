@@ -9,7 +9,7 @@ import imagecodecs
 import numpy as np
 from numpy.typing import DTypeLike
 
-from lle.base.pixels import Pixels, linear_to_srgb, srgb_to_linear, to_depth, to_float, to_rgb, white
+from lle.base.pixels import Pixels, linear_to_srgb, looked_up, srgb_to_linear, to_depth, to_float, to_rgb, white
 from lle.media import profiles
 from lle.media.metadata.carry import COLOUR_CHUNKS
 from lle.media.picture import Picture
@@ -132,4 +132,4 @@ def in_srgb_tone(pixels: Pixels, space: ColourSpace | None) -> Pixels:
 def _look_up(table: Pixels, pixels: Pixels) -> Pixels:
     if pixels.dtype == np.float32:
         pixels = to_depth(pixels, np.uint16)
-    return table[:: 65535 // white(pixels.dtype)][pixels]
+    return looked_up(table[:: 65535 // white(pixels.dtype)], pixels)

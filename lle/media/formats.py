@@ -1,6 +1,9 @@
 """Which file name means which format."""
 
+from collections.abc import Callable
 from pathlib import PurePath
+from pkgutil import resolve_name
+from typing import Any
 
 from lle.base.errors import LleError
 
@@ -13,6 +16,19 @@ STILL_FORMATS = {
     "avif": (".avif",),
     "heic": (".heic", ".heif", ".hif"),
     "bmp": (".bmp",),
+}
+SIGNATURES = {
+    "jpeg": (b"\xff\xd8\xff",),
+    "webp": (b"RIFF",),
+    "png": (b"\x89PNG\r\n\x1a\n",),
+    "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
+    "jpeg_xl": (b"\xff\x0a", b"\0\0\0\x0cJXL \r\n\x87\n"),
+    "bmp": (b"BM",),
+    "gif": (b"GIF8",),
+}
+BRANDS = {
+    "avif": (b"avif", b"avis"),
+    "heic": (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1"),
 }
 _RAW_NAMES = "3fr arw cr2 cr3 crw dcr dng erf iiq kdc mef mos mrw nef nrw orf pef raf rw2 rwl sr2 srf srw"
 RAW_SUFFIXES = frozenset(f".{name}" for name in _RAW_NAMES.split())
@@ -34,6 +50,12 @@ STILL_SUFFIXES = frozenset({*FORMAT_OF_SUFFIX, *RAW_SUFFIXES, ".mpo", ".jxl"})
 MEDIA_SUFFIXES = STILL_SUFFIXES | VIDEO_SUFFIXES
 # As the name of an output, these mean a file that lle cannot write, not a folder.
 FOREIGN_SUFFIXES = frozenset({".gif", ".jxl", ".jp2", ".ppm", ".pgm", ".psd", ".exr", ".hdr", ".pdf", ".svg", ".eps"})
+
+
+def codec(name: str, step: str) -> Callable[..., Any]:
+    """A format's "decode" or "encode". It is imported on first use: all together take longer than a small photo."""
+    place = f"plain:{step}_{name}" if name in ("bmp", "gif") else f"{name}:{step}"
+    return resolve_name(f"lle.media.stills.{place}")
 
 
 def is_video(path: PurePath) -> bool:

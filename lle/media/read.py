@@ -1,41 +1,17 @@
 """The one reader behind every command."""
 
 import logging
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from lle.base.checks import as_path
 from lle.base.errors import LleError, is_out_of_memory, reason
 from lle.base.files import check_regular
 from lle.base.pixels import MAX_PIXELS
-from lle.media.formats import RAW_SUFFIXES
+from lle.media.formats import BRANDS, RAW_SUFFIXES, SIGNATURES, codec
 from lle.media.picture import Picture, left_out
-from lle.media.stills import avif, heic, jpeg, jpeg_xl, plain, png, raw, tiff, webp
 from lle.media.stills.decoded import DAMAGED
 
 MOST_BYTES = 16 * MAX_PIXELS + 10**8  # uncompressed float RGBA, and metadata
-SIGNATURES = {
-    "jpeg": (b"\xff\xd8\xff",),
-    "webp": (b"RIFF",),
-    "png": (png.SIGNATURE,),
-    "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
-    "jxl": (jpeg_xl.CODESTREAM, jpeg_xl.CONTAINER),
-    "bmp": (b"BM",),
-    "gif": (b"GIF8",),
-}
-DECODERS: dict[str, Callable[[bytes], Picture]] = {
-    "jpeg": jpeg.decode,
-    "webp": webp.decode,
-    "png": png.decode,
-    "tiff": tiff.decode,
-    "jxl": jpeg_xl.decode,
-    "bmp": partial(plain.decode, "PIL.BmpImagePlugin:BmpImageFile"),
-    "gif": partial(plain.decode, "PIL.GifImagePlugin:GifImageFile"),
-    "avif": avif.decode,
-    "heic": heic.decode,
-    "raw": raw.decode,
-}
 CONTENT_CREDENTIALS = b"jumdc2pa"
 
 for library in ("imagecodecs", "tifffile"):  # without a handler, their remarks on odd files would be printed
@@ -70,7 +46,9 @@ def format_of(data: bytes, suffix: str) -> str | None:
         return name
     if data[4:8] != b"ftyp":
         return None
-    return "avif" if any(brand in data[:40] for brand in avif.BRANDS) else "heic" if data[8:12] in heic.BRANDS else None
+    if any(brand in data[:40] for brand in BRANDS["avif"]):
+        return "avif"
+    return "heic" if data[8:12] in BRANDS["heic"] else None
 
 
 def _decode(data: bytes, suffix: str) -> Picture:
@@ -78,4 +56,4 @@ def _decode(data: bytes, suffix: str) -> Picture:
         raise LleError("the file is empty")
     if (name := format_of(data, suffix)) is None:
         raise LleError("it is damaged, or not a picture in a format that lle reads")
-    return DECODERS[name](data)
+    return codec(name, "decode")(data)

@@ -1,6 +1,6 @@
 """Writing a picture in the format that its new name asks for."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,15 +13,14 @@ from lle.base.guard import Guard
 from lle.base.outputs import Output
 from lle.base.pixels import to_depth, white
 from lle.media.colour import in_srgb, profile_of
-from lle.media.formats import FORMAT_OF_SUFFIX, STILL_FORMATS
+from lle.media.formats import FORMAT_OF_SUFFIX, STILL_FORMATS, codec
 from lle.media.metadata.carry import carried
 from lle.media.picture import Metadata, Picture, left_out
-from lle.media.stills import avif, heic, jpeg, plain, png, tiff, webp
+from lle.media.stills import jpeg
 
 
 @dataclass(frozen=True)
 class Writer:
-    encode: Callable[[Picture, bool, int | None], bytes | bytearray]
     deepest: type
     longest_side: int = 2**31 - 1
     alpha: bool = True
@@ -30,13 +29,13 @@ class Writer:
 
 
 WRITERS = {
-    "jpeg": Writer(jpeg.encode, np.uint8, 65500, alpha=False),
-    "png": Writer(png.encode, np.uint16, 10**6),
-    "tiff": Writer(tiff.encode, np.float32),
-    "webp": Writer(webp.encode, np.uint8, 16383, grey_profile=False),
-    "avif": Writer(avif.encode, np.uint16, 16384, grey_profile=False),
-    "heic": Writer(heic.encode, np.uint16, 16384),
-    "bmp": Writer(plain.encode_bmp, np.uint8, alpha=False, grey_profile=False, rgb_profile=False),
+    "jpeg": Writer(np.uint8, 65500, alpha=False),
+    "png": Writer(np.uint16, 10**6),
+    "tiff": Writer(np.float32),
+    "webp": Writer(np.uint8, 16383, grey_profile=False),
+    "avif": Writer(np.uint16, 16384, grey_profile=False),
+    "heic": Writer(np.uint16, 16384),
+    "bmp": Writer(np.uint8, alpha=False, grey_profile=False, rgb_profile=False),
 }
 
 
@@ -63,7 +62,7 @@ def encoded(
             return original, []
     fitted = fitted_for(path, picture, strip_metadata)
     with _writer_for(path) as name:
-        return WRITERS[name].encode(fitted, exact, quality), list(fitted.notes)
+        return codec(name, "encode")(fitted, exact, quality), list(fitted.notes)
 
 
 def fitted_for(path: Path, picture: Picture, strip_metadata: bool) -> Picture:

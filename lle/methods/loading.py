@@ -5,12 +5,12 @@ from pkgutil import resolve_name
 from lle.base.errors import LleError
 from lle.methods.choice import Choice
 from lle.methods.table import DEFAULT_METHOD
-from lle.runtime.controls import Controls
+from lle.runtime.drivers import means_cpu
 from lle.runtime.runner import Runner
 
 
-def load_method(choice: Choice, device: str) -> tuple[str, Runner]:
-    """Also the method's name, which our own weights files state."""
+def load_method(choice: Choice, device: str, in_torch: bool = False) -> tuple[str, Runner]:
+    """Also the method's name, which our own weights files state. `in_torch` runs ours as its rivals run."""
     choice.check_ready()
     info, file = choice.info, choice.file
     if choice.is_code:
@@ -32,6 +32,10 @@ def load_method(choice: Choice, device: str) -> tuple[str, Runner]:
         from lle.methods.outside.hosted import hosted_runner
 
         return info.name, hosted_runner(info, file, device)
+    if info and info.bundled == DEFAULT_METHOD and not (file or in_torch) and means_cpu(device):
+        from lle.methods.lsgan.traced import traced_runner
+
+        return info.name, traced_runner(info.name)
     from lle.methods.networks import load_network
     from lle.runtime.devices import choose_device
     from lle.runtime.torch_runner import TorchRunner
@@ -41,6 +45,6 @@ def load_method(choice: Choice, device: str) -> tuple[str, Runner]:
     return info.name, TorchRunner(network, chosen)
 
 
-def check_controls(name: str, runner: Runner, controls: Controls) -> None:
-    if refused := runner.refused(controls):
+def check_controls(name: str, refused: list[str]) -> None:
+    if refused:
         raise LleError(f"{name} does not take {' or '.join(f'--{each}' for each in refused)}; {DEFAULT_METHOD} does")

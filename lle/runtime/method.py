@@ -21,6 +21,7 @@ class Method(Generic[Array]):
     cpu_tile_pixels = 1 << 17
     is_local = True  # whether tiles give what one pass would
     takes_strength = False  # whether `expose` applies the strength; otherwise the runner blends with the input
+    takes_denoise = False  # whether `render` scales its denoising by the guide's "denoise", and does none without it
 
     def summarise(self, rgb: Pixels) -> Pixels:
         """All that the whole-picture work needs."""

@@ -16,7 +16,6 @@ class Network(Method[Tensor], nn.Module):
 
     name: ClassVar[str]  # stored in weights files
     cpu_tile_pixels = 512 * 512
-    takes_denoise = False  # whether `render` scales its denoising by the guide's "denoise", and does none without it
 
     @classmethod
     def from_settings(cls, settings: dict[str, Any]) -> Self:
@@ -35,6 +34,10 @@ class Network(Method[Tensor], nn.Module):
     def official_names(cls) -> dict[str, str]:
         """Our name for each layer in the authors' own checkpoint."""
         return {}
+
+    def summary_of(self, image: Tensor) -> Tensor | None:
+        """`summarise` on a device, if this network can do that."""
+        return None
 
     def render_core(self, tile: Tensor, guide: Maps, region: Tensor, core: Core) -> Tensor:
         """Only the part that is kept, for which a network may save work on the halo."""

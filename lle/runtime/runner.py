@@ -15,7 +15,7 @@ AUTOMATIC = Controls()
 
 
 class Runner:
-    """For methods on NumPy arrays. `TorchRunner` brings the same steps to a device."""
+    """For methods on NumPy arrays. `TorchRunner` and `GraphRunner` take networks through the same steps."""
 
     def __init__(self, method: Method[Any]) -> None:
         self.method, self.tile_pixels, self.device_name = method, method.cpu_tile_pixels, "cpu"
@@ -68,12 +68,22 @@ class Runner:
     def enhance(self, rgb: Pixels, controls: Controls = AUTOMATIC) -> Pixels:
         return self.render(rgb, self.expose(*self.analyse(rgb), controls), controls)
 
+    def to_array(self, value: Any) -> Pixels:
+        """Of a guide's value."""
+        return value
+
+    def from_array(self, array: Pixels) -> Any:
+        return array
+
+    def _tiles_at_once(self, geometry: Geometry) -> int:
+        return 1
+
     def _in_tiles(self, render: Render, rgb: Pixels, geometry: Geometry) -> Pixels:
         """If memory runs out, the tiles get smaller."""
         tile_pixels = self.tile_pixels
         while True:
             try:
-                output = render_tiled(render, rgb, geometry, tile_pixels)
+                output = render_tiled(render, rgb, geometry, tile_pixels, self._tiles_at_once(geometry))
                 self.tile_pixels = tile_pixels  # only a size that worked holds for the next picture
                 return output
             except Exception as error:

@@ -1,11 +1,13 @@
 """Tensor operations that networks share. None passes a value between Python and the device."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import torch
 from torch import Tensor
 
 from lle.base.pixels import LUMA
+from lle.runtime.tiling import Core
 
 
 def full_precision(like: Tensor) -> torch.autocast:
@@ -18,7 +20,36 @@ def grey(image: Tensor) -> Tensor:
 
 def constant(values: Sequence[float], like: Tensor) -> Tensor:
     """`new_tensor` without a copy from the CPU, which a CUDA graph cannot record."""
+    if like.is_cuda:
+        return _kept(tuple(values), like.dtype, like.device)
     return torch.stack([like.new_full((), value) for value in values])
+
+
+@cache
+@torch.inference_mode(False)
+def _kept(values: tuple[float, ...], dtype: torch.dtype, device: torch.device) -> Tensor:
+    """Copied in the calls that come before a recording, and never freed, as recordings point at it."""
+    return torch.tensor(values, dtype=dtype, device=device)
+
+
+def whole(image: Tensor) -> Tensor:
+    """The region of a tile that is all of its picture."""
+    return constant((0, 0, *image.shape[2:]), image)[None]
+
+
+def part_of(maps: Tensor, part: Core) -> Tensor:
+    """Unlike a slice, its size follows from `part` alone, which tracing needs."""
+    for axis, span in zip((-2, -1), part):
+        maps = maps.narrow(axis, span.start, span.stop - span.start)
+    return maps
+
+
+def averaging(length: int, side: int, like: Tensor) -> Tensor:
+    """side x length: `adaptive_avg_pool2d` along one axis, which is slow on a GPU and has no ONNX form."""
+    edges = torch.arange(side + 1, device=like.device)[:, None] * length
+    places = torch.arange(length, device=like.device) * side
+    inside = ((places + side > edges[:-1]) & (places < edges[1:])).to(like.dtype)
+    return inside / inside.sum(1, keepdim=True)
 
 
 def centres(region: Tensor, axis: int, count: int, scale: int = 1) -> Tensor:

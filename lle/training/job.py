@@ -19,7 +19,8 @@ from lle.methods.table import method_info
 from lle.runtime.network import Network
 from lle.training.data.dataset import Dataset, Store, prepare_data
 from lle.training.data.sampling import Sampler
-from lle.training.data.tone_sampling import ToneSampler, UnpairedToneSampler
+from lle.training.data.tone_sampling import ToneSampler
+from lle.training.data.unpaired_sampling import UnpairedNoiseSampler, UnpairedToneSampler
 from lle.training.options import FOLDERS, TrainingOptions
 from lle.training.plan import THUMBNAILS_ONLY, Recipe, Stage
 from lle.training.run import SETTINGS, RunFolder, read_settings
@@ -28,6 +29,7 @@ from lle.training.start import Start, bundled_method
 from lle.training.stored import FORMAT_VERSION, stored_recipe
 
 MOVABLE = (*FOLDERS, "features", "steps", "epochs")
+SAMPLERS = {"tone": ToneSampler, "unpaired-tone": UnpairedToneSampler, "unpaired-noise": UnpairedNoiseSampler}
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ def stored_job(options: TrainingOptions, output: Path, processes: int) -> Job:
 
 
 def sampler_of(job: Job, stage: Stage) -> Sampler:
-    kind = {"tone": ToneSampler, "unpaired-tone": UnpairedToneSampler}.get(stage.data, Sampler)
+    kind = SAMPLERS.get(stage.data, Sampler)
     share = job.recipe.simulated_share if stage.simulated_share is None else stage.simulated_share
     return kind(job.dataset, stage, job.network, share, job.settings["seed"], *ranks())
 

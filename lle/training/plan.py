@@ -18,6 +18,7 @@ Schedule = tuple[tuple[float, float], ...]
 CONSTANT: Schedule = ((0, 1), (1, 1))
 WARM_THEN_FADE: Schedule = ((0, 0.02), (0.04, 1), (0.4, 1), (1, 0.01))
 THUMBNAILS_ONLY = 0  # as a stage's crop
+Data = Literal["paired", "tone", "noise", "unpaired", "unpaired-tone", "unpaired-noise", "dark"]  # three have pairs
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Batch:
     region: Tensor
     summary: Tensor
     bright_summary: Tensor
+    quiet: Tensor | None = None  # in an "unpaired-noise" stage: `dark` before noise was added to it
 
     @classmethod
     def of(cls, samples: dict[str, Tensor]) -> "Batch":
@@ -73,7 +75,7 @@ class Optimiser:
 @dataclass(frozen=True)
 class Stage:
     name: str = stored("name")
-    data: Literal["paired", "tone", "noise", "unpaired", "unpaired-tone", "dark"] = stored("data")  # three have pairs
+    data: Data = stored("data")
     loss: Loss = stored("loss")
     optimisers: tuple[Optimiser, ...] = stored("optimisers", kind=Optimiser)
     batch_size: int = stored("batch_size")
@@ -103,7 +105,7 @@ class Recipe:
     @property
     def data(self) -> str:
         """Which folders it needs: "paired", "unpaired" or "dark"."""
-        kind = self.stages[0].data.removesuffix("-tone")
+        kind = self.stages[0].data.partition("-")[0]
         return kind if kind in ("unpaired", "dark") else "paired"
 
     @property

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from helpers import gap, names_in, run_lle, save
+from helpers import gap, in_torch, names_in, run_lle, save
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from scenes import dark_photo
@@ -22,6 +22,7 @@ from lle.methods.learned.sci import SCI
 from lle.methods.lsgan.generator import Generator
 from lle.methods.table import METHODS
 from lle.runtime.checkpoints import load_checkpoint
+from lle.runtime.graph_runner import GraphRunner
 from lle.training.recipes.sci import Calibrator
 from lle.training.run import RunFolder
 
@@ -90,21 +91,22 @@ def test_a_pipe_or_a_loop_in_a_folder_costs_only_itself(lle, dark):
     [
         RuntimeError(CPU_IS_FULL),
         RuntimeError("MPS backend out of memory"),
+        RuntimeError("Failed to allocate memory for requested buffer of size 1024"),
         MemoryError(),
         cv2.error("Insufficient memory"),
     ],
-    ids=["cpu", "mps", "numpy", "opencv"],
+    ids=["cpu", "mps", "onnx", "numpy", "opencv"],
 )
 def test_lack_of_memory_means_smaller_tiles_and_then_one_line(refused, dark, compact, monkeypatch, error):
-    photo, render, room = dark_photo(), Generator.render, [150_000]
+    photo, render, room = dark_photo(), GraphRunner._render_tile, [150_000]
     expected = compact(photo)
 
-    def small_machine(self, tile, *rest):
-        if tile[0, 0].numel() > room[0]:
+    def small_machine(self, guide, controls, is_idle, tile, *rest):
+        if tile[..., 0].size > room[0]:
             raise error
-        return render(self, tile, *rest)
+        return render(self, guide, controls, is_idle, tile, *rest)
 
-    monkeypatch.setattr(Generator, "render", small_machine)
+    monkeypatch.setattr(GraphRunner, "_render_tile", small_machine)
     assert gap(Enhancer(device="cpu")(photo), expected) <= 1
     room[0] = 0
     assert "out of memory" in refused("enhance", dark / "a.png", "-o", "out", "--device", "cpu")
@@ -113,7 +115,7 @@ def test_lack_of_memory_means_smaller_tiles_and_then_one_line(refused, dark, com
 def test_the_cpu_s_allocator_is_understood(dark, monkeypatch):
     monkeypatch.setattr(Generator, "analyse", lambda *_: torch.empty(2**60, dtype=torch.uint8))
     with pytest.raises(LleError, match="out of memory"):
-        Enhancer(device="cpu")(DARK)
+        in_torch()(DARK)
 
 
 @pytest.mark.skipif(
@@ -123,7 +125,7 @@ def test_the_cpu_s_allocator_is_understood(dark, monkeypatch):
 def test_a_gpu_that_is_counted_but_does_not_work(refused, dark, monkeypatch, claims_to_work):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: claims_to_work)
-    assert Enhancer("fast").device == "cpu"
+    assert Enhancer("sci").device == "cpu"
     assert "not available" in refused("enhance", dark, "-o", "out", "--device", "cuda")
 
 

@@ -223,13 +223,14 @@ def test_a_rank_checks_only_its_own_outputs(dark, monkeypatch):
     assert [task.source.name for task in plan_batch([dark], "out", Choices()).tasks] == ["a.png"]
 
 
-def test_only_networks_load_torch(dark):
+def test_only_what_needs_torch_loads_it(dark):
     picture = dark / "a.png"
     assert not {"torch", "numpy"} & modules_loaded_by("--help")
     for command in (["methods"], ["metrics", picture], ["match", picture, picture]):
         assert "torch" not in modules_loaded_by(*command)
     assert "torch" not in modules_loaded_by("enhance", picture, "-o", "lime", "-m", "lime")
-    assert "torch" in modules_loaded_by("enhance", picture, "-o", "fast", "-m", "fast")
+    assert "torch" not in modules_loaded_by("enhance", picture, "-o", "default", "--exposure", 1, "--device", "cpu")
+    assert "torch" in modules_loaded_by("enhance", picture, "-o", "sci", "-m", "sci")
 
 
 def test_a_new_namesake_is_not_skipped_for_the_other_s_result(lle, here):

@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import gap
+from helpers import gap, in_torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scenes import dark_photo
 from torch.utils.flop_counter import FlopCounterMode
 
-from lle import Enhancer
 from lle.methods.lsgan.attention import MBCMHSA
 from lle.methods.lsgan.curve import curve_logits, develop
 from lle.methods.lsgan.discriminator import Discriminator
@@ -54,12 +53,12 @@ def test_the_paper_s_shape_has_the_paper_s_kernels_and_its_map_loss_reaches_ever
 
 
 def test_the_default_s_attention_maps_follow_the_picture():
-    guide, _ = Enhancer("compact", device="cpu").runner.analyse(dark_photo())
+    guide, _ = in_torch().runner.analyse(dark_photo())
     assert all(guide[name].std((2, 3)).mean() > 1e-3 for name in ("shadows", "gates"))
 
 
 def test_the_default_s_multiply_adds():
-    method, dark = Enhancer("compact", device="cpu").runner, dark_photo()
+    method, dark = in_torch().runner, dark_photo()
     with FlopCounterMode(display=False) as counter:
         method.enhance(dark)
     assert 4000 < counter.get_total_flops() / 2 / (400 * 600) < 23_700 / 3

@@ -10,14 +10,16 @@ from itertools import product
 import numpy as np
 import pytest
 import torch
-from helpers import gap
+from helpers import gap, in_torch
 from scenes import dark_photo
+from skimage import data
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from lle import Enhancer, train
 from lle.base.pixels import to_depth
 from lle.methods.networks import network_class
 from lle.methods.table import METHODS
+from lle.runtime.controls import Controls
 from lle.runtime.devices import choose_device
 from lle.runtime.replay import PLAIN_CALLS
 from lle.runtime.torch_runner import TorchRunner
@@ -59,7 +61,7 @@ def test_crossings_are_noticed():
 @pytest.mark.parametrize("name", NETWORKS)
 def test_every_network_can_be_recorded(name):
     info = METHODS[name]
-    network = (Enhancer(name, device="cpu").runner if info.weights else TorchRunner(network_class(info)(), CPU)).method
+    network = (in_torch(name).runner if info.weights else TorchRunner(network_class(info)(), CPU)).method
     summary = torch.from_numpy(network.summarise(dark_photo())).permute(2, 0, 1)[None]
     tile, region, strength = torch.rand(1, 3, 64, 64), torch.tensor([[0.0, 0, 64, 64]]), torch.ones(())
     with Crossings() as crossings:
@@ -75,6 +77,16 @@ def test_our_losses_can_be_recorded(options, tmp_path, mode, shape):
         with Crossings() as crossings:
             sum(objective(Batch.of(samples)).values()).backward()
         assert not crossings.found
+
+
+@pytest.mark.parametrize("name", ["compact", "fast", "supervised", "sci", "gladnet"])
+@pytest.mark.parametrize("controls", [Controls(), Controls(0.7, exposure=0.5, warmth=0.3)])
+def test_one_visit_to_the_device_gives_what_the_steps_give(name, controls):
+    runner = in_torch(name).runner
+    for picture in (dark_photo()[:101, :139], data.astronaut()[::4, ::4], to_depth(dark_photo()[:64, :80], np.uint16)):
+        once, in_steps = runner._in_one_visit(picture, controls), runner.enhance(picture, controls)
+        assert gap(to_depth(once, np.uint8), to_depth(in_steps, np.uint8)) <= 1
+        assert (once is picture) == (in_steps is picture)
 
 
 def test_recordings_go_with_their_owners(options, tmp_path):
@@ -102,7 +114,7 @@ def test_cuda_agrees_with_the_cpu_before_and_after_recording(name):
     on_cpu, on_gpu = Enhancer(name, device="cpu"), Enhancer(name, device="cuda")
     for divisor in range(4, 16, 2):
         dark = dark_photo(divisor)[:201, :299]
-        on_cpu.strength = on_gpu.strength = 1 - divisor / 50
+        on_cpu.controls = on_gpu.controls = Controls(1 - divisor / 50)
         assert gap(on_gpu(dark), on_cpu(dark)) <= 2
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import gap
+from helpers import gap, in_torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scenes import dark_photo
@@ -59,7 +59,7 @@ def test_tiled_equals_untiled(name):
 
 
 def test_running_out_of_memory_falls_back_to_smaller_tiles(monkeypatch):
-    dark, method = dark_photo(), Enhancer("compact", device="cpu").runner
+    dark, method = dark_photo(), in_torch().runner
     expected, render = method.enhance(dark), method.method.tone.lift
 
     def small_device(tile, *rest):

@@ -15,7 +15,6 @@ from lle.media.profiles import profile_of_code_points
 from lle.media.stills import plain
 from lle.media.stills.decoded import GAIN_MAP, filled_to_type, orientation_of, picture_of
 
-BRANDS = (b"avif", b"avis")
 QUALITY, LOSSLESS = 90, 100
 
 

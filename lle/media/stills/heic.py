@@ -14,7 +14,6 @@ from lle.media.profiles import profile_of_code_points
 from lle.media.stills import plain
 from lle.media.stills.decoded import GAIN_MAP, picture_of, unpremultiplied
 
-BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 QUALITY = 80  # on x265's scale this is visually lossless
 CLIP_MARKS = (b"mpvd\0\0\0", b"MotionPhoto_Data")  # Google's box, and Samsung's
 
@@ -41,7 +40,7 @@ def encode(picture: Picture, exact: bool, quality: int | None) -> bytes:
     mode = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}[channels] + (";16" if pixels.dtype == np.uint16 else "")
     options = plain.save_options(picture.metadata) | {
         "quality": quality or QUALITY,
-        "enc_params": {"preset": "veryfast"},
+        "enc_params": {"preset": "ultrafast"},
     }
     if exact and not quality:
         options |= {"quality": -1} | ({} if picture.is_grey else {"chroma": 444, "matrix_coefficients": 0})

@@ -7,13 +7,14 @@ import numpy as np
 
 from lle.base.errors import LleError
 from lle.base.pixels import check_size
+from lle.media.formats import SIGNATURES
 from lle.media.picture import Metadata, Picture
 from lle.media.profiles import profile_unless_srgb
 from lle.media.stills import jpeg
 from lle.media.stills.decoded import GAIN_MAP, filled_to_type, picture_of, unpremultiplied
 from lle.media.stills.jpeg_xl_header import read_header
 
-CODESTREAM, CONTAINER = b"\xff\x0a", b"\0\0\0\x0cJXL \r\n\x87\n"
+CODESTREAM, CONTAINER = SIGNATURES["jpeg_xl"]
 FLOAT_OVERSHOOT = 1.1  # lossy coding leaves floats a little outside 0..1
 
 

@@ -32,6 +32,14 @@ def decode(class_name: str, data: bytes) -> Picture:
     return picture_of(_pixels_of(image), metadata_of(image.info), orientation=None)
 
 
+def decode_bmp(data: bytes) -> Picture:
+    return decode("PIL.BmpImagePlugin:BmpImageFile", data)
+
+
+def decode_gif(data: bytes) -> Picture:
+    return decode("PIL.GifImagePlugin:GifImageFile", data)
+
+
 def encode_bmp(picture: Picture, exact: bool, quality: int | None) -> bytes:
     return encoded(picture, "BMP")
 

@@ -2,14 +2,15 @@
 
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import cv2
 import imagecodecs
+import numpy as np
 
 from lle.base.errors import LleError
-from lle.base.pixels import check_size, swap_red_and_blue
+from lle.base.pixels import check_size
+from lle.media.formats import SIGNATURES
 from lle.media.metadata import exif, photoshop, png_text
 from lle.media.metadata.carry import COLOUR_CHUNKS
 from lle.media.metadata.png_text import Chunk
@@ -18,9 +19,11 @@ from lle.media.profiles import profile_of_code_points
 from lle.media.stills.decoded import DAMAGED, GAIN_MAP, orientation_of, picture_of
 from lle.media.stills.plain import check_still
 
-SIGNATURE = b"\x89PNG\r\n\x1a\n"
+(SIGNATURE,) = SIGNATURES["png"]
 PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")
 GREY, GREY_ALPHA = 0, 4
+COLOUR_TYPES = {1: GREY, 2: GREY_ALPHA, 3: 2, 4: 6}  # by the number of channels
+FROM_ABOVE, CHUNK_BYTES = 2, 1 << 20
 METRE = 39.3701  # inches
 FIELD_OF_PROFILE = {"exif": "exif", "app1": "exif", "xmp": "xmp", "icc": "icc", "icm": "icc"}
 
@@ -44,14 +47,17 @@ def decode(data: bytes) -> Picture:
 
 
 def encode(picture: Picture, exact: bool, quality: int | None) -> bytes:
+    """Each row as its difference from the one above. libdeflate packs that twice as fast as OpenCV, and smaller."""
     pixels = picture.stacked()
-    if pixels.shape[2] == 2:  # OpenCV is faster, but writes no grey with alpha
-        encoded = bytes(imagecodecs.png_encode(pixels, level=1))
-    else:
-        encoded = cv2.imencode(".png", swap_red_and_blue(pixels))[1].tobytes()
-    after_header = len(SIGNATURE) + 12 + 13
-    labels = _joined(list(_labels(picture.metadata))).removeprefix(SIGNATURE)
-    return b"".join([encoded[:after_header], labels, memoryview(encoded)[after_header:]])
+    height, width, channels = pixels.shape
+    rows = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">")).view(np.uint8).reshape(height, -1)
+    filtered = np.empty((height, 1 + rows.shape[1]), np.uint8)
+    filtered[:, 0], filtered[0, 1:] = FROM_ABOVE, rows[0]
+    np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
+    packed = memoryview(imagecodecs.deflate_encode(filtered, level=1))
+    header = struct.pack(">IIBB3x", width, height, 8 * pixels.itemsize, COLOUR_TYPES[channels])
+    parts = [(b"IDAT", packed[start : start + CHUNK_BYTES]) for start in range(0, len(packed), CHUNK_BYTES)]
+    return _joined([(b"IHDR", header), *_labels(picture.metadata), *parts, (b"IEND", b"")])
 
 
 def _read_metadata(chunks: list[Chunk]) -> tuple[Metadata, list[str]]:
@@ -121,10 +127,10 @@ def _chunks(data: bytes) -> Iterator[Chunk]:
         position += size + 12
 
 
-def _joined(chunks: list[Chunk]) -> bytes:
+def _joined(chunks: Sequence[tuple[bytes, bytes | memoryview]]) -> bytes:
     parts = ((len(content).to_bytes(4), kind, content, _check_of(kind, content)) for kind, content in chunks)
     return b"".join([SIGNATURE, *(part for chunk in parts for part in chunk)])
 
 
-def _check_of(kind: bytes, content: bytes) -> bytes:
+def _check_of(kind: bytes, content: bytes | memoryview) -> bytes:
     return zlib.crc32(content, zlib.crc32(kind)).to_bytes(4)

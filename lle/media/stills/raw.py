@@ -11,7 +11,16 @@ import tifffile
 
 from lle.base.errors import LleError
 from lle.base.extras import require
-from lle.base.pixels import Pixels, check_size, exposed_light, linear_to_srgb, sampled, stops_between, to_depth
+from lle.base.pixels import (
+    Pixels,
+    check_size,
+    exposed_light,
+    linear_to_srgb,
+    looked_up,
+    sampled,
+    stops_between,
+    to_depth,
+)
 from lle.media import profiles
 from lle.media.metadata import exif
 from lle.media.metadata.ifd import Structure
@@ -55,7 +64,7 @@ def decode(data: bytes) -> Picture:
     metadata = replace(metadata, icc=profiles.srgb_profile(grey=pixels.shape[2] == 1))
     lost = ["its EXIF, which lle does not read from this kind of RAW"] * (not data.startswith(TIFF_BASED))
     if baseline:
-        pixels = to_depth(linear_to_srgb(exposed_light(profiles.LEVELS, baseline)), np.uint16)[pixels]
+        pixels = looked_up(to_depth(linear_to_srgb(exposed_light(profiles.LEVELS, baseline)), np.uint16), pixels)
     picture = picture_of(pixels, metadata, orientation=None, lost=lost)  # LibRaw has turned it
     stops = 0 if preview is None else stops_between(sampled(pixels), preview)
     return replace(picture, camera_exposure=min(max(stops, 0.0), MOST_CAMERA_EXPOSURE), orientation=orientation)

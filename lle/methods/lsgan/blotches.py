@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from lle.methods.lsgan.layers import zeroed
+from lle.runtime.tensors import part_of
 from lle.runtime.tiling import Core
 
 PATCH = 16  # pixels
@@ -31,7 +32,7 @@ class BlotchFilter(nn.Module):
         around = F.unfold(F.pad(own, (TAPS // 2 * STEP,) * 4, value=FAR), TAPS, dilation=STEP)
         around = around.view(len(own), 4, TAPS * TAPS, *own.shape[2:])
         if part:
-            light, level, own, around = (each[..., *part] for each in (light, level, own, around))
+            light, level, own, around = (part_of(each, part) for each in (light, level, own, around))
         gain = (light.clamp(min=0) + 0.02) / (level + 0.004)
         inputs = torch.cat([features, gain.log() - 1, (level + 0.004).log() + 3], dim=1)
         hue_range, light_range, share, greyness = (2 * self.settings(inputs)).clamp(-6, 6).split(1, dim=1)

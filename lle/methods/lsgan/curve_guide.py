@@ -6,9 +6,8 @@ from torch import Tensor
 from lle.methods.lsgan import safeguards
 from lle.methods.lsgan.curve import curve_logits, develop, from_logit, logit, mean_of, solve_exposure
 from lle.methods.lsgan.light_attention_map import LightAttentionMapNetwork
-from lle.methods.lsgan.thumbnail import whole_thumbnail
 from lle.runtime.network import Maps
-from lle.runtime.tensors import full_precision
+from lle.runtime.tensors import full_precision, whole
 
 BRIGHTEST_GOAL = 0.92
 
@@ -51,7 +50,7 @@ class CurveGuide(LightAttentionMapNetwork):
 
     def at_brightness(self, guide: Maps, summary: Tensor, goal: Tensor) -> Maps:
         """The guide with its curve shifted until the thumbnail's mean is `goal`."""
-        logits = curve_logits(summary, guide["curve"], guide["black"], whole_thumbnail(summary))
+        logits = curve_logits(summary, guide["curve"], guide["black"], whole(summary))
         log_slope, shift = guide["curve"].chunk(2, dim=1)
         curve = torch.cat([log_slope, shift + solve_exposure(summary, logits, goal, self.metered)], dim=1)
         return guide | {"curve": curve} | dict.fromkeys(("amount", "denoise", "colour"), torch.ones_like(goal))

@@ -10,9 +10,8 @@ from lle.methods.lsgan.curve import mean_of
 from lle.methods.lsgan.finishing import DEGREE, MOST_SHADOWS, curve_from, faded, finish
 from lle.methods.lsgan.layers import box_blur, nudged, open_gate, zeroed
 from lle.methods.lsgan.settings import GeneratorSettings
-from lle.methods.lsgan.thumbnail import whole_thumbnail
 from lle.runtime.network import Maps
-from lle.runtime.tensors import full_precision
+from lle.runtime.tensors import full_precision, whole
 
 QUANTILES = (0.004, 0.02, 0.06, 0.12, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 0.9, 0.96, 0.99, 0.999)
 STATISTICS = 8 * len(QUANTILES) + 1
@@ -83,24 +82,27 @@ class FinishingGuide(nn.Module):
             border = safeguards.Border.plain(summary)
             content = border.sharp_content(summary[:, :3])
         both = {name: value.chunk(2) for name, value in self(torch.cat([content, nudged(content.flip(3))])).items()}
-        return {name: (own + mirrored.flip(3)) / 2 for name, (own, mirrored) in both.items()}
+        guide = {name: torch.lerp(own, mirrored.flip(3), 0.5) for name, (own, mirrored) in both.items()}
+        return guide | {"content": content, "border": torch.stack([*border.rows, *border.columns])}
 
     def expose(self, guide: Maps, summary: Tensor, strength: float | Tensor) -> Maps:
+        guide = dict(guide)
+        content, (top, bottom, left, right) = guide.pop("content"), guide.pop("border").unbind()
         with full_precision(summary):
-            border, colour = safeguards.Border.plain(summary), safeguards.has_colour(summary[:, :3])
-            content = border.sharp_content(summary[:, :3])
+            border, colour = safeguards.Border((top, bottom), (left, right)), safeguards.has_colour(summary[:, :3])
             strength = strength * torch.ones_like(colour)
             guide = self.in_full(
                 guide | {name: safeguards.keep_grey(guide[name], colour) for name in ("black", "balance")}, content
             )
             guide["gain"] = guide["gain"] * (0.3 + 0.7 * strength).clamp(min=1)
             current = mean_of(content)
-            lift = (mean_of(finish(content, guide, whole_thumbnail(content))) - current) / (current + 1e-6)
+            lift = (mean_of(finish(content, guide, whole(content))) - current) / (current + 1e-6)
             odds = guide["odds"] + DARK_ODDS * ((DIM - current) / (DIM - DARK)).clamp(0, 1)
             wanted = (0.5 + odds / (2 * DOUBT)).clamp(0, 1) * (lift / LEAST_LIFT).clamp(0, 1)
             wanted = wanted * (1 - safeguards.is_screenshot(summary)) * strength.clamp(max=1)
             amount = wanted * ((safeguards.MOST_GAIN * strength.clamp(min=1) - 1) / lift.clamp(min=1)).clamp(max=1)
-            maps = {name: border.restore(guide[name]) for name in ("shadows", "gates")}
+            restored = border.restore(torch.cat([guide["shadows"], guide["gates"]], dim=1))
+            maps = {"shadows": restored[:, :1], "gates": restored[:, 1:]}
             effect = {"amount": amount, "denoise": (3 * wanted).clamp(max=1), "colour": colour}
             return faded(guide, amount) | maps | effect
 

@@ -2,7 +2,6 @@
 
 from typing import Any, Self, cast
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -16,9 +15,9 @@ from lle.methods.lsgan.finishing_guide import FinishingGuide
 from lle.methods.lsgan.light_attention_map import LightAttentionMapNetwork
 from lle.methods.lsgan.settings import GeneratorSettings
 from lle.methods.lsgan.slim_backbone import SlimBackbone
-from lle.methods.lsgan.thumbnail import point_samples, thumbnail
+from lle.methods.lsgan.thumbnail import summary_of
 from lle.runtime.network import Maps, Network
-from lle.runtime.tensors import full_precision
+from lle.runtime.tensors import averaging, full_precision, part_of
 from lle.runtime.tiling import Core
 
 TonePath = CurveGuide | FinishingGuide
@@ -56,8 +55,15 @@ class Generator(Network):
         return cast(TonePath, self.guide)
 
     def summarise(self, rgb: Pixels) -> Pixels:
-        small = thumbnail(rgb, self.thumbnail_side)
-        return np.dstack([small, point_samples(rgb, self.thumbnail_side)]) if self.settings.is_slim else small
+        return summary_of(rgb, self.thumbnail_side, with_points=self.settings.is_slim)
+
+    def summary_of(self, image: Tensor) -> Tensor:
+        side, (height, width) = self.thumbnail_side, image.shape[2:]
+        small = averaging(height, side, image) @ image @ averaging(width, side, image).T
+        if not self.settings.is_slim:
+            return small
+        rows, columns = (torch.arange(side, device=image.device) * length // side for length in (height, width))
+        return torch.cat([small, image.index_select(2, rows).index_select(3, columns).amax(1, True)], dim=1)
 
     def analyse(self, summary: Tensor) -> Maps:
         if self.has_curve:
@@ -79,15 +85,15 @@ class Generator(Network):
         return _corrected(lifted, self.backbone.correction(lifted, tile, guide["gates"], region), guide)
 
     def render_core(self, tile: Tensor, guide: Maps, region: Tensor, core: Core) -> Tensor:
-        if not (isinstance(self.backbone, SlimBackbone) and "denoise" in guide):
+        if not (self.settings.is_slim and "denoise" in guide):
             return super().render_core(tile, guide, region, core)
-        lifted = self.tone.lift(tile, guide, region)
-        near = self.backbone.near(core, tile)
-        result = _corrected(
-            lifted[..., *near], self.backbone.correction(lifted, tile, guide["gates"], region, near), guide
-        )
-        rows, columns = (slice(own.start - part.start, own.stop - part.start) for own, part in zip(core, near))
-        return result[..., rows, columns]
+        near, core = self.geometry.near(core, tile.shape[2:])
+        return self.render_near(tile, guide, region, near)[..., *core]
+
+    def render_near(self, tile: Tensor, guide: Maps, region: Tensor, near: Core) -> Tensor:
+        """In the slim shape, the rest of the tile serves only the filter for blotches."""
+        lifted, backbone = self.tone.lift(tile, guide, region), cast(SlimBackbone, self.backbone)
+        return _corrected(part_of(lifted, near), backbone.correction(lifted, tile, guide["gates"], region, near), guide)
 
 
 def _corrected(lifted: Tensor, correction: Tensor, guide: Maps) -> Tensor:

@@ -33,6 +33,13 @@ def upsample(features: Tensor, like: Tensor) -> Tensor:
         return F.interpolate(features, size=like.shape[-2:], mode="bilinear")
 
 
+def enlarged(features: Tensor, factor: int) -> Tensor:
+    """`upsample` by a whole factor, which ONNX Runtime does faster."""
+    with full_precision(features):
+        features = features.contiguous(memory_format=torch.channels_last)
+        return F.interpolate(features, scale_factor=factor, mode="bilinear")
+
+
 def pooled(maps: Tensor, side: int) -> Tensor:
     """`avg_pool2d`, which is slow on planes."""
     return maps.unflatten(2, (-1, side)).sum(3).unflatten(3, (-1, side)).sum(4) / side**2

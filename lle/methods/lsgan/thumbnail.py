@@ -4,10 +4,8 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
-from torch import Tensor
 
 from lle.base.pixels import Pixels, peak, to_float, white
-from lle.runtime.tensors import constant
 
 
 def thumbnail(rgb: Pixels, side: int) -> Pixels:
@@ -15,14 +13,12 @@ def thumbnail(rgb: Pixels, side: int) -> Pixels:
     return _averaged_and_turned(_averaged_and_turned(rgb, side), side) * np.float32(1 / white(rgb.dtype))
 
 
-def point_samples(rgb: Pixels, side: int) -> Pixels:
-    """The largest channel of the first pixel of each of the thumbnail's cells."""
-    return to_float(peak(rgb[np.ix_(_bins(rgb.shape[0], side)[0], _bins(rgb.shape[1], side)[0])]))
-
-
-def whole_thumbnail(summary: Tensor) -> Tensor:
-    """The region of a thumbnail that is treated as a picture."""
-    return constant((0, 0, *summary.shape[2:]), summary)[None]
+def summary_of(rgb: Pixels, side: int, with_points: bool) -> Pixels:
+    """The thumbnail, and perhaps the largest channel of the first pixel of each of its cells."""
+    if not with_points:
+        return thumbnail(rgb, side)
+    points = rgb[np.ix_(_bins(rgb.shape[0], side)[0], _bins(rgb.shape[1], side)[0])]
+    return np.dstack([thumbnail(rgb, side), to_float(peak(points))])
 
 
 def _averaged_and_turned(pixels: Pixels, side: int) -> Pixels:

@@ -6,12 +6,13 @@ from torch import Tensor
 
 from lle.base.pixels import Pixels
 from lle.methods.lsgan.generator import Generator
+from lle.runtime.method import Method
 from lle.runtime.network import Maps, Network
 
 
 class ToneAlone(Network):
     name = Generator.name
-    cpu_tile_pixels = 1 << 17
+    cpu_tile_pixels = Method.cpu_tile_pixels
     takes_strength = True
 
     def __init__(self, generator: Generator) -> None:
@@ -28,6 +29,9 @@ class ToneAlone(Network):
 
     def summarise(self, rgb: Pixels) -> Pixels:
         return self.generator.summarise(rgb)
+
+    def summary_of(self, image: Tensor) -> Tensor:
+        return self.generator.summary_of(image)
 
     def analyse(self, summary: Tensor) -> Maps:
         return self.generator.analyse(summary)

@@ -14,18 +14,18 @@ from lle.base.extras import require
 from lle.base.files import check_regular
 from lle.base.pixels import Pixels
 from lle.methods.outside.whole import WholePicture
+from lle.runtime.onnx_sessions import UNOPTIMISED, open_session
 from lle.runtime.runner import Runner
 
 TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(double)": np.float64}
 MULTIPLE = 64
-SILENT = 4
 
 
 class OnnxRunner(Runner):
     def __init__(self, name: str, path: Path) -> None:
-        self._runtime, onnx = (require(module, "onnx", "an ONNX model") for module in ("onnxruntime", "onnx"))
+        onnx = require("onnx", "onnx", "an ONNX model")
         check_regular(path)
-        self._path, self._session = path, self._opened(path, self._runtime.SessionOptions())
+        self._path, self._session = path, _opened(path)
         inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
         if (len(inputs), len(outputs)) != (1, 1) or len(inputs[0].shape) != 4 or inputs[0].type not in TYPES:
             raise LleError(f"{path} must have one input and one output, each of floats as 1 x 3 x height x width")
@@ -37,21 +37,13 @@ class OnnxRunner(Runner):
 
     def multiply_adds(self, rgb: Pixels) -> int | None:
         """From the shapes in the runtime's own profile. None if the model does not take this size."""
-        options = self._runtime.SessionOptions()
-        options.graph_optimization_level = self._runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
         with tempfile.TemporaryDirectory() as folder, suppress(Exception):
-            options.enable_profiling, options.profile_file_prefix = True, str(Path(folder, "profile"))
-            self._run(session := self._opened(self._path, options), rgb / np.float32(255))
+            profiling = {"enable_profiling": True, "profile_file_prefix": str(Path(folder, "profile"))}
+            session = _opened(self._path, graph_optimization_level=UNOPTIMISED, **profiling)
+            self._run(session, rgb / np.float32(255))
             events = json.loads(Path(session.end_profiling()).read_bytes())
             return sum(_multiply_adds_of(event["args"]) for event in events if "input_type_shape" in event["args"])
         return None
-
-    def _opened(self, path: Path, options: Any) -> Any:
-        options.log_severity_level = SILENT
-        try:
-            return self._runtime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # its errors share no class
-            raise LleError(f"cannot read {path} as an ONNX model: {reason(error).rpartition(' : ')[2]}") from error
 
     def _padded_if_need_be(self, session: Any, rgb: Pixels) -> Pixels:
         """A graph does not say which multiple its sides must be."""
@@ -69,6 +61,13 @@ class OnnxRunner(Runner):
         image = (rgb if self._is_channels_last else rgb.transpose(2, 0, 1))[None]
         ((result,),) = session.run(None, {self._input.name: np.ascontiguousarray(image, TYPES[self._input.type])})
         return result if self._is_channels_last else np.moveaxis(result, 0, -1)
+
+
+def _opened(path: Path, **settings: Any) -> Any:
+    try:
+        return open_session(path, **settings)
+    except Exception as error:  # its errors share no class
+        raise LleError(f"cannot read {path} as an ONNX model: {reason(error).rpartition(' : ')[2]}") from error
 
 
 def _multiply_adds_of(node: dict[str, Any]) -> int:

@@ -84,7 +84,7 @@ class Sampler:
         unfit = set() if self.stage.crop == THUMBNAILS_ONLY else data.tone_only
         pairs = [pair for pair in data.pairs if pair[0] not in unfit]
         darks, photos = ([path for path in side if path not in unfit] for side in (data.dark, data.bright))
-        if not {"unpaired": darks and photos, "dark": darks}.get(self.stage.data, pairs or photos):
+        if not {"unpaired": darks and photos, "dark": darks}.get(self.stage.data.partition("-")[0], pairs or photos):
             raise LleError(f"the stage {self.stage.name} has nothing to learn from; mark fewer folders --tone-only")
         return pairs, darks, photos
 

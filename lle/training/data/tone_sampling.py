@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
 from pathlib import Path
 
 import cv2
@@ -66,33 +65,6 @@ class ToneSampler(Sampler):
         rows, columns = (np.array([height, width]) * rng.uniform(0.6, 1.1, 2).clip(max=1)).astype(int).clip(1)
         top, left = rng.integers(height - rows + 1), rng.integers(width - columns + 1)
         return [each[top : top + rows, left : left + columns] for each in pictures]
-
-
-@dataclass(frozen=True)
-class UnpairedToneSampler(ToneSampler):
-    """A dark thumbnail and an unrelated bright one. Here too, each folder is drawn from equally often."""
-
-    def _sample(self, position: int) -> tuple[Pixels, ...]:
-        rng, pictures = np.random.default_rng([self.seed, position]), []
-        for side, folders in enumerate(self._folders):
-            turn, folder = divmod(position, len(folders))
-            (window,) = self._windows(rng, KEPT_PIXELS, self._pick(folders[folder], turn, side))
-            small = resized(window, SIDE, SIDE).clip(0, 1)
-            pictures.append(cv2.flip(small, 1) if rng.random() < 0.5 else small)
-        pictures[0] = _from_another_camera(rng, pictures[0]) if rng.random() < 0.45 else pictures[0]
-        return *pictures, np.array([0, 0, SIDE, SIDE], np.float32), *pictures
-
-    @cached_property
-    def _folders(self) -> list[list[list[Path]]]:
-        folder_of = self.dataset.set_of.__getitem__
-        sides = (sorted(paths, key=folder_of) for paths in (self.dataset.dark, self.dataset.bright))
-        return [[list(paths) for _, paths in groupby(side, folder_of)] for side in sides]
-
-
-def _from_another_camera(rng: Generator, dark: Pixels) -> Pixels:
-    """Less dark, and flatter."""
-    flat = dark ** np.float32(rng.uniform(0.5, 1))
-    return (flat * np.float32(rng.uniform(0.12, 0.33) / (flat.mean() + 0.005))).clip(0, 1)
 
 
 def _points(picture: Pixels) -> Pixels:

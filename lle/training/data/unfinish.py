@@ -66,14 +66,14 @@ def _fine(rng: Generator, photo: Pixels) -> Scene:
     return Scene(photo, (photo * (1 + 3 * shadow[..., None])).clip(0, 1), 0)
 
 
-def _short(rng: Generator, photo: Pixels) -> Scene:
+def short(rng: Generator, photo: Pixels) -> Scene:
     """A camera's finished JPEG, too dark by a few stops."""
     stops = 0.8 + 2.4 * rng.random() ** 1.4
     if (draw := rng.random()) < 0.2:  # the light was lost before the camera's curve, whose toe takes still more
         stops += rng.uniform(0, 2) * (rng.random() < 0.5)
         contrast, brightness = _camera_curve(rng, rng.uniform(0.4, 1))
-        short = _less_light(_curved(photo, 1 / contrast, -brightness / contrast), stops)
-        dark = _curved(short, contrast, brightness)
+        dimmed = _less_light(_curved(photo, 1 / contrast, -brightness / contrast), stops)
+        dark = _curved(dimmed, contrast, brightness)
     elif draw < 0.48:  # on a curve without sRGB's straight foot, such as Adobe RGB's
         dark = photo * np.float32(2 ** (-stops / 2.2))
     else:
@@ -81,16 +81,16 @@ def _short(rng: Generator, photo: Pixels) -> Scene:
     return Scene(dark, retouched(photo, 0.4), stops)
 
 
-def _flat(rng: Generator, photo: Pixels) -> Scene:
+def flat(rng: Generator, photo: Pixels) -> Scene:
     """As the sensor saw it: without some or all of a camera's curve, which brightens, and adds contrast and colour."""
     undone = min(1.0, rng.uniform(0.2, 1.4))
     contrast, brightness = _camera_curve(rng, undone)
-    flat = _curved(photo, 1 / contrast, -brightness / contrast)
-    grey = cv2.cvtColor(flat, cv2.COLOR_RGB2GRAY)[..., None]
-    flat = (grey + rng.uniform(0.75, 1.05) * (flat - grey)).clip(0, 1)
+    plain = _curved(photo, 1 / contrast, -brightness / contrast)
+    grey = cv2.cvtColor(plain, cv2.COLOR_RGB2GRAY)[..., None]
+    plain = (grey + rng.uniform(0.75, 1.05) * (plain - grey)).clip(0, 1)
     stops = rng.uniform(0, 3) + 0.8 * (1 - undone)
     balance = np.exp(np.array([1, 0, -1], np.float32) * rng.normal(0, 0.07) + rng.normal(0, 0.02, 3), dtype=np.float32)
-    light = (srgb_to_linear(flat) + 0.015 * rng.random() ** 2) * balance  # flare
+    light = (srgb_to_linear(plain) + 0.015 * rng.random() ** 2) * balance  # flare
     return Scene(linear_to_srgb(light * 2.0**-stops), retouched(photo, 1), stops - 1)
 
 
@@ -225,8 +225,8 @@ def _less_light(photo: Pixels, stops: float) -> Pixels:
 
 KINDS = {
     _fine: 0.165,
-    _short: 0.175,
-    _flat: 0.23,
+    short: 0.175,
+    flat: 0.23,
     darken.low_light: 0.055,
     darken.backlit: 0.035,
     _ground_under_sky: 0.03,

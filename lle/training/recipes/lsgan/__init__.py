@@ -11,7 +11,7 @@ from lle.training.recipes.lsgan.forward import Job, Jobs
 from lle.training.recipes.lsgan.paired import Exposure, Restoration
 from lle.training.recipes.lsgan.published import Contest, Likeness, MapLikeness, Smoothness
 from lle.training.recipes.lsgan.slim import AtItsOwnTone, AtTheLabelsTone, Finishing
-from lle.training.recipes.lsgan.slim_unpaired import OnThumbnails, Restraint, Verdict
+from lle.training.recipes.lsgan.slim_unpaired import DISCRIMINATORS, OnThumbnails, Restraint, TwoContests, Verdict
 from lle.training.recipes.lsgan.unpaired import Denoising, Pool
 
 adamw = partial(Optimiser, betas=(0.9, 0.99), decay=0.02, decoupled=True, clip=1.0, schedule=WARM_THEN_FADE)
@@ -182,33 +182,37 @@ def without_pairs(design: Design) -> Recipe:
 
 
 def _slim_without_pairs(design: Design) -> Recipe:
-    """The discriminator teaches tone on thumbnails, and texture once total variation has taught denoising."""
+    """Discriminators teach tone on thumbnails, and texture once the dark pictures have taught denoising."""
+    contests = TwoContests(1, design.discriminator_kernel, design.plain_discriminator)
     tone = Stage(
         "tone",
         "unpaired-tone",
-        OnThumbnails(False, (Verdict(), Restraint(), _contest(design, 1))),
-        # A faster generator finds colours that the discriminator has not yet learned to reject.
-        (adamw(("network.guide",), 1.5e-4, betas=(0.5, 0.99)), replace(DISCRIMINATOR, rate=4e-4)),
+        OnThumbnails(False, (Verdict(), Restraint(), contests)),
+        # A faster generator finds colours that the discriminators have not yet learned to reject.
+        (adamw(("network.guide",), 2e-4, betas=(0.5, 0.99)), replace(DISCRIMINATOR, modules=DISCRIMINATORS, rate=4e-4)),
         batch_size=16,
         crop=THUMBNAILS_ONLY,
-        steps=1000,
+        steps=700,
     )
-    denoising, gates = Denoising(tv=2.5), adamw(("network.guide.gates",), 3e-4)
+    restoration, gates = (
+        Restoration(ssim=0.6, structure=5, texture=0.3, colour=2, highlights=0),
+        adamw(("network.guide.gates",), 3e-4),
+    )
     denoise = Stage(
         "denoise",
-        "unpaired",
-        AtItsOwnTone(False, (denoising,)),
+        "unpaired-noise",
+        AtItsOwnTone(False, (restoration,)),
         (*_muon(("network.backbone",), 2e-3), gates),
         batch_size=4,
         crop=96,
-        steps=3500,
+        steps=4000,
     )
     adversarial = replace(
         denoise,
         name="adversarial",
-        loss=AtItsOwnTone(False, (denoising, Likeness(0.02, "standardised", 2, 64), _contest(design, 0.01, 4, 64))),
+        loss=AtItsOwnTone(False, (restoration, Likeness(0.03, "relative", 2, 64), _contest(design, 0.004, 4, 64))),
         optimisers=(*_muon(("network.backbone",), 1.5e-4), gates, DISCRIMINATOR),
-        steps=300,
+        steps=200,
     )
     return Recipe("default", "compact", (tone, denoise, adversarial), to_data(design.generator), average=0.997)
 
@@ -267,6 +271,7 @@ _LOSSES = (
     Likeness,
     Smoothness,
     Contest,
+    TwoContests,
 )
 RECIPES = Recipes({"supervised": _PAIRED, "unsupervised": _UNPAIRED}, _LOSSES, shape="slim")  # type: ignore[dict-item]
 IN_THE_PAPERS_SHAPE = replace(RECIPES, shape="paper")

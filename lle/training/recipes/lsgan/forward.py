@@ -11,9 +11,8 @@ from lle.base.stored import stored
 from lle.methods.lsgan.curve import mean_of
 from lle.methods.lsgan.curve_guide import CurveGuide
 from lle.methods.lsgan.generator import Generator
-from lle.methods.lsgan.thumbnail import whole_thumbnail
 from lle.runtime.network import Maps
-from lle.runtime.tensors import full_precision
+from lle.runtime.tensors import full_precision, whole
 from lle.training.plan import Batch, Loss, Terms
 from lle.training.recipes.terms import levelled
 
@@ -42,7 +41,7 @@ class Forward:
 
     @cached_property
     def lifted_thumbnail(self) -> Tensor:
-        return self.curve.lift(self.batch.summary, self.exposed, whole_thumbnail(self.batch.summary))
+        return self.curve.lift(self.batch.summary, self.exposed, whole(self.batch.summary))
 
     @cached_property
     def output(self) -> Tensor:

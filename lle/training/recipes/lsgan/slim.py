@@ -14,9 +14,8 @@ from lle.methods.lsgan.curve import mean_of
 from lle.methods.lsgan.finishing_guide import FinishingGuide
 from lle.methods.lsgan.generator import Generator
 from lle.methods.lsgan.layers import nudged, pooled
-from lle.methods.lsgan.thumbnail import whole_thumbnail
 from lle.runtime.network import Maps
-from lle.runtime.tensors import full_precision, grey
+from lle.runtime.tensors import full_precision, grey, whole
 from lle.training.plan import Batch, Loss, Terms
 from lle.training.recipes.lsgan.forward import Forward, Jobs
 from lle.training.recipes.terms import total_variation
@@ -77,6 +76,12 @@ class _BehindItsTonePath(_BehindTheLabel):
     def gates(self) -> Tensor:
         return self.maps["gates"]
 
+    @cached_property
+    def reference(self) -> Tensor:
+        if self.batch.quiet is None:
+            return super().reference
+        return self.generator.tone.lift(self.batch.quiet, self.maps, self.batch.region).detach().clamp(0, 1)
+
 
 @dataclass(frozen=True)
 class AtItsOwnTone(Jobs):
@@ -111,7 +116,7 @@ class Finishing(Loss):
         shifted = shifted * dimming
         views, count = torch.cat([dark, shifted]), len(dark)
         both = FinishingGuide.in_full(tone(views), views)
-        outputs = tone.lift(torch.cat([batch.dark, batch.dark[:SHIFTED] * dimming]), both, whole_thumbnail(dark))
+        outputs = tone.lift(torch.cat([batch.dark, batch.dark[:SHIFTED] * dimming]), both, whole(dark))
         dark, label, outputs = (pooled(each, 2) for each in (batch.dark, batch.bright, outputs))  # less noisy
         guide, output = {name: value[:count] for name, value in both.items()}, outputs[:count]
         with full_precision(dark):

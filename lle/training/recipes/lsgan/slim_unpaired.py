@@ -5,18 +5,21 @@ from functools import cached_property
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from lle.base.stored import stored
 from lle.methods.lsgan.curve import mean_of
+from lle.methods.lsgan.discriminator import Discriminator
 from lle.methods.lsgan.finishing_guide import FinishingGuide
 from lle.methods.lsgan.layers import pooled
-from lle.methods.lsgan.thumbnail import whole_thumbnail
 from lle.runtime.network import Maps
+from lle.runtime.tensors import whole
 from lle.training.plan import Terms
 from lle.training.recipes.lsgan.forward import Forward, Job, Jobs
-from lle.training.recipes.terms import chroma
+from lle.training.recipes.lsgan.published import Contest
+from lle.training.recipes.terms import ahead, chroma, contest
 
+DISCRIMINATORS = ("discriminator", "second_discriminator")
 JUDGED_CELL = 2  # the discriminator sees each thumbnail at half its size
 
 
@@ -33,7 +36,7 @@ class _ToneAlone(Forward):
     @cached_property
     def output(self) -> Tensor:
         dark, maps = self.thumbnails.chunk(2)[0], {name: value.chunk(2)[0] for name, value in self.maps.items()}
-        return pooled(self.generator.tone.lift(dark, maps, whole_thumbnail(dark)), JUDGED_CELL).clamp(0, 1)
+        return pooled(self.generator.tone.lift(dark, maps, whole(dark)), JUDGED_CELL).clamp(0, 1)
 
     @cached_property
     def real(self) -> Tensor:
@@ -60,24 +63,62 @@ class Verdict(Job):
 
 
 @dataclass(frozen=True)
-class Restraint(Job):
-    """The discriminator is content if the results vary as real photos do, whichever picture gets which look.
+class TwoContests(Contest):
+    """A discriminator for each of the sampler's contests. One for both would give each camera the other's look."""
 
-    So what sets a picture apart from the others has a price, and so has a colour cast.
+    stored_as = "two-contests"
+
+    jitter: float = stored("jitter", 0.07)  # of the levels that they see; without it, the brightness swings
+
+    def helpers(self, features: str) -> dict[str, nn.Module]:
+        return {name: Discriminator(self.kernel, self.plain) for name in DISCRIMINATORS}
+
+    def __call__(self, forward: Forward) -> Terms:
+        real, fake, losses = forward.real, forward.output, []
+        # As good as random, since the pictures come in a random order.
+        waves = (torch.arange(4 * len(real), device=real.device) ** 2).sin().view(-1, 4, 1, 1)
+        offsets = self.jitter * (waves[:, :1] + 0.3 * waves[:, 1:])
+        for number, name in enumerate(DISCRIMINATORS):
+            own_real, own_fake = ((side + offsets)[number::2] for side in (real, fake))
+            losses.append(torch.stack(contest(forward.parts[name], own_real, own_fake, fooling=ahead)))
+        fooling, judging = torch.stack(losses).mean(0)
+        return {"adversarial": self.weight * fooling, "discriminator": judging}
+
+
+@dataclass(frozen=True)
+class Restraint(Job):
+    """A discriminator is content if the results vary as real photos do, whichever picture gets which look.
+
+    So what sets a picture apart from the others in its contest has a price, and so has a colour cast.
     """
 
     stored_as = "restraint"
 
-    settings: float = stored("settings", 2)
-    level: float = stored("level", 70)
-    cast: float = stored("cast", 40)
+    settings: float = stored("settings", 5)
+    level: float = stored("level", 30)
     balance: float = stored("balance", 2)
+    # For each contest. The second's cameras differ, so its pictures need different settings to get a like contrast.
+    exposure: tuple[float, float] = stored("exposure", (15, 3))
+    contrast: tuple[float, float] = stored("contrast", (0, 100))
+    cast: tuple[float, float] = stored("cast", (40, 3))
 
     def __call__(self, forward: Forward) -> Terms:
-        balance, *others = (forward.maps[name].chunk(2)[0] for name in ("balance", "shadows", "saturation"))
-        spread = torch.stack([each.var((0, 2, 3), correction=0).mean() for each in (balance, *others)]).sum()
-        cast = chroma(forward.output).mean((2, 3))
+        maps, output = {name: value.chunk(2)[0] for name, value in forward.maps.items()}, forward.output
+        restraint, cast = [], []
+        for number in range(2):
+            own, results = {name: value[number::2] for name, value in maps.items()}, output[number::2]
+            restraint.append(
+                self.settings * _spread(own["balance"], own["shadows"], own["saturation"])
+                + self.exposure[number] * _spread(own["exposure"], own["highlights"])
+                + self.level * _spread(mean_of(results))
+                + self.contrast[number] * results.mean(1).std((1, 2)).var(correction=0)
+            )
+            cast.append(self.cast[number] * chroma(results).mean((2, 3)).square().mean())
         return {
-            "restraint": self.settings * spread + self.level * mean_of(forward.output).var(correction=0),
-            "cast": self.cast * cast.square().mean() + self.balance * balance.log().square().mean(),
+            "restraint": torch.stack(restraint).mean(),
+            "cast": torch.stack(cast).mean() + self.balance * maps["balance"].log().square().mean(),
         }
+
+
+def _spread(*settings: Tensor) -> Tensor:
+    return torch.stack([each.var((0, 2, 3), correction=0).mean() for each in settings]).sum()

@@ -1,0 +1,86 @@
+"""The paper's ablation (section 4.3): each variant in its recipe, with pairs, from several seeds."""
+
+import math
+from argparse import Namespace
+from itertools import product
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+from running import run_all
+from scipy.special import stdtrit
+
+WHOLE = "With both"
+VARIANTS = {
+    "Backbone": ["--variant", "backbone"],
+    "With MBCMHSA": ["--variant", "mbcmhsa"],
+    "With attention map": ["--variant", "attention-map"],
+    WHOLE: ["--variant", "both"],
+    "3x3 kernels": ["--kernel", "3"],
+    "CNN discriminator": ["--discriminator", "cnn"],
+}
+SCORES = ("psnr", "ssim", "niqe")
+CURVES = {"perceptual": "Perceptual loss", "validation_psnr": "Held-out PSNR, dB", "validation_ssim": "Held-out SSIM"}
+
+
+def ablation(arguments: Namespace) -> None:
+    output, seeds, crop = arguments.output / "ablation", range(arguments.seeds), arguments.crop
+    size = f"{arguments.epochs}-epochs-crop-{crop}-rate-{arguments.rate_scale:g}"
+    runs = {(name, seed): output / size / f"{name}, seed {seed}" for seed, name in product(seeds, VARIANTS)}
+    recipe = ["--recipe", "paper", "--dark", arguments.train[0], "--bright", arguments.train[1]]
+    recipe += ["--epochs", arguments.epochs, "--rate-scale", arguments.rate_scale, "--features", arguments.features]
+    recipe += ["--crop", crop] * bool(crop)
+    run_all(
+        (
+            ["train", *recipe, *VARIANTS[name], "--seed", seed, "-o", run, *["--resume"] * run.exists()]
+            for (name, seed), run in runs.items()
+            if not (run / "weights.safetensors").exists()
+        ),
+        arguments.at_once,
+    )
+    scoring = ["--label", arguments.lol[1], "--metric", ",".join(SCORES), "--table", "quality"]
+    rows = {
+        seed: [f"--method={name}={runs[name, seed] / 'weights.safetensors'}" for name in VARIANTS] for seed in seeds
+    }
+    reports = {seed: output / f"seed-{seed}" for seed in seeds}
+    run_all((["compare", arguments.lol[0], *scoring, *rows[s], "-o", reports[s]] for s in seeds), arguments.at_once)
+    scores = {seed: pd.read_csv(report / "quality.csv", index_col="Method") for seed, report in reports.items()}
+    logs = {key: pd.read_csv(run / "log.csv", index_col="step") for key, run in runs.items()}
+    summarise(pd.concat(scores, names=["seed"]), pd.concat(logs, names=["variant", "seed"]), output)
+
+
+def summarise(scores: pd.DataFrame, logs: pd.DataFrame, output: Path) -> None:
+    """`ranking.csv` shows whether the runs were long enough."""
+    table = pd.DataFrame(index=pd.Index(VARIANTS, name="Variant"))
+    for title in (score.upper() for score in SCORES):
+        by_seed = scores[title].unstack("Method")[list(VARIANTS)]
+        table[title], table[f"{title} ±"] = by_seed.mean(), _reach(by_seed)
+    table.to_csv(output / "ablation.csv", float_format="%.4f")
+    print(table.round(3).to_string())
+    held_out = logs[["validation_psnr", "validation_ssim"]].dropna().groupby(["step", "variant"]).mean()
+    held_out.join(held_out.groupby("step").rank(ascending=False), rsuffix="_rank").to_csv(output / "ranking.csv")
+    figure = _curves(logs)
+    for suffix in ("pdf", "png"):
+        figure.savefig(output / f"curves.{suffix}")
+
+
+def _reach(by_seed: pd.DataFrame) -> pd.Series:
+    """Of each mean's 95% Student interval over the seeds."""
+    return stdtrit(len(by_seed) - 1, 0.975) * by_seed.std() / math.sqrt(len(by_seed))
+
+
+def _curves(logs: pd.DataFrame) -> Figure:
+    """The mean over the seeds. The two kernel sizes also show their seeds' range."""
+    figure = Figure(figsize=(10, 3.4), dpi=110, layout="constrained")
+    for axes, (column, title) in zip(figure.subplots(1, len(CURVES)), CURVES.items()):
+        for name in VARIANTS:
+            by_seed = logs[column][name].unstack("seed").dropna()
+            by_seed = by_seed.rolling(max(1, len(by_seed) // 30), min_periods=1).mean()
+            is_kernel = name in (WHOLE, "3x3 kernels")
+            (line,) = axes.plot(by_seed.mean(axis=1), label=name, linewidth=2 if is_kernel else 0.8)
+            if is_kernel:
+                ends = by_seed.min(axis=1), by_seed.max(axis=1)
+                axes.fill_between(by_seed.index, *ends, color=line.get_color(), alpha=0.2, linewidth=0)
+        axes.set(xlabel="Step", title=title, yscale="log" if column == "perceptual" else "linear")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=len(VARIANTS), frameon=False)
+    return figure
