@@ -33,6 +33,9 @@ def traced(module: nn.Module, examples: dict[str, Any], outputs: Sequence[str], 
     assert program is not None
     model = program.model_proto
     graph = model.graph
+    used = {name for node in graph.node for name in node.input}
+    for unused in [each for each in graph.input if each.name not in used]:
+        graph.input.remove(unused)
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info):
         del part.metadata_props[:]  # the exporter's notes hold this machine's paths
     return model.SerializeToString()

@@ -1,6 +1,7 @@
 """Colours, sound, trims and damage, across what cameras and recorders write."""
 
 import random
+import re
 import signal
 import struct
 import time
@@ -181,6 +182,17 @@ def test_a_damaged_clip_never_loses_frames_without_an_error(here, name, codec, s
         else:
             assert len(clips.frames_of("out/b.mkv")) == 75
             Path("out/b.mkv").unlink()
+
+
+@pytest.mark.parametrize("box", [b"moof", b"traf", b"trun"])
+def test_a_hole_in_any_fragment_s_index_is_damage(here, box):
+    whole = clips.write("a.mp4", clips.pan(75), options={"movflags": "frag_keyframe+empty_moov"}).read_bytes()
+    starts = [found.start() - 4 for found in re.finditer(box, whole)]
+    assert len(starts) == 3
+    for start in starts:
+        Path("a.mp4").write_bytes(whole[:start] + bytes(40) + whole[start + 40 :])
+        with pytest.raises(LleError, match="damaged"):
+            GAMMA.enhance_file("a.mp4", "b.mkv")
 
 
 def test_what_recorders_add_is_no_damage(here):

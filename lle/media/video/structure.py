@@ -9,6 +9,7 @@ EBML, SEGMENT, CLUSTER, CHECKSUM = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67", b"\
 PACK, PROGRAM_END = b"\0\0\1\xba", b"\0\0\1\xb9"
 PROGRAM_PACKET = re.compile(rb"\0{2,32}\x01[\xb9-\xff]")
 CHUNK_NAME = re.compile(rb"[ -~]{4}")
+NOT_BLANK = re.compile(rb"[^\0]")
 LONGEST_PREAMBLE = 1 << 20
 LEAST_BLANK = 400  # bytes: over two packets of a transport stream
 # What else a segment or a cluster holds (RFC 9559).
@@ -23,8 +24,8 @@ def is_whole(path: Path) -> bool:
             return _is_whole_avi(data)
         if data[:4] == EBML:
             return _is_whole_matroska(data)
-        if data[4:8].isalpha() and data[4:8].islower():  # MP4's index lists every packet
-            return True
+        if data[4:8].isalpha() and data[4:8].islower():
+            return _is_whole_mp4(data)
         for stride in (188, 192):
             if start := _transport_packets(stride).search(data, 0, LONGEST_PREAMBLE):
                 return _is_whole_transport_stream(data, start.start(), stride)
@@ -35,6 +36,19 @@ def is_whole(path: Path) -> bool:
 def ends_in_zeros(path: Path) -> bool:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         return not any(data[-LEAST_BLANK:])
+
+
+def _is_whole_mp4(data: mmap.mmap) -> bool:
+    """One index lists every packet. In a recording of fragments, each with its own, every box must lead to the next."""
+    position, has_fragments = 0, False
+    while position < len(data):
+        size, kind = int.from_bytes(data[position : position + 4]), data[position + 4 : position + 8]
+        size = int.from_bytes(data[position + 8 : position + 16]) if size == 1 else size or len(data) - position
+        if size < 8 or not CHUNK_NAME.fullmatch(kind):
+            return not (has_fragments and NOT_BLANK.search(data, position))
+        has_fragments |= kind == b"mvex"
+        position += 8 if kind in (b"moov", b"moof", b"traf") else size
+    return not has_fragments or position == len(data)
 
 
 def _is_whole_avi(data: mmap.mmap) -> bool:
