@@ -1,7 +1,10 @@
 """Zero-DCE and SCI as their authors run them: eager float32 PyTorch on the whole picture."""
 
+import sys
 from collections.abc import Callable
+from pathlib import Path
 
+import cv2
 import torch
 from torch import Tensor
 
@@ -31,3 +34,12 @@ def zero_dce(device: torch.device, dtype: torch.dtype = torch.float32) -> Peer:
 def sci(device: torch.device) -> Peer:
     network = SCI().eval().to(device)
     return lambda image: (image / network.illumination(image)).clamp(0, 1)
+
+
+if __name__ == "__main__":  # SCI on a folder of JPEGs, with the fastest usual codec
+    source, target, peer = *map(Path, sys.argv[1:]), sci(torch.device("cpu"))
+    target.mkdir(exist_ok=True)
+    with torch.no_grad():
+        for path in source.iterdir():
+            result = peer(torch.from_numpy(cv2.imread(path)).permute(2, 0, 1)[None].contiguous() / 255)
+            cv2.imwrite(target / path.name, (result[0] * 255).byte().permute(1, 2, 0).contiguous().numpy())

@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import shutil
 import subprocess
 import tarfile
 import tempfile
@@ -15,6 +16,7 @@ import cv2
 import numpy as np
 import peers
 import torch
+from PIL import ExifTags, Image
 from scipy.io import savemat
 from skimage import data as samples
 from threadpoolctl import threadpool_limits
@@ -25,6 +27,8 @@ from lle.base.guard import Guard
 from lle.base.pixels import Pixels
 from lle.enhancing.plan import plan_batch
 from lle.enhancing.tasks import Choices
+from lle.media.picture import Metadata
+from lle.media.profiles import adobe_rgb_profile
 from lle.methods.networks import network_class
 from lle.methods.table import METHODS
 from lle.runtime.checkpoints import Checkpoint, save_checkpoint
@@ -91,9 +95,7 @@ def commands(data: Path, scratch: Path) -> None:
     rows: list[list[object]] = [["lle --help against importing torch", own, theirs, own / theirs]]
     enhance = Enhancer()
     for size, count in (("600x400", 100), ("1080p", 20), ("12 MP", 5)):
-        folder, pixels = scratch / size, dark_picture(*SIZES[size])
-        for index in range(count + 1):
-            write_picture(folder / f"{index}.jpg", Picture(pixels))
+        folder, pixels = photos(scratch / size, size, count + 1), dark_picture(*SIZES[size])
         sources = (folder, folder / "0.jpg")
         whole, start = (min(lle("enhance", s, "-o", scratch / "out", "--overwrite")[0] for _ in "12") for s in sources)
         (alone,) = race(lambda: [enhance(pixels) for _ in range(count)], seconds=1)  # noqa: B023
@@ -109,17 +111,65 @@ def commands(data: Path, scratch: Path) -> None:
     print(f"Listing, naming and checking 100,000 files: {seconds:.2f} s\n")
 
 
-def against_release(data: Path, scratch: Path) -> None:
-    """Whole commands, with the start-up taken off."""
+def released(scratch: Path) -> Path:
     with tarfile.open(fileobj=io.BytesIO(subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT))) as archive:
         archive.extractall(release := scratch / "release", filter="data")
     video = release / "lle/media/video.py"  # it passes an option that PyAV 19 no longer has
     video.write_text(video.read_text().replace(', metadata_errors="replace"', ""))
+    return release
+
+
+def photos(folder: Path, size: str, count: int) -> Path:
+    write_picture(folder / "0.jpg", Picture(dark_picture(*SIZES[size])))
+    for index in range(1, count):
+        shutil.copyfile(folder / "0.jpg", folder / f"{index}.jpg")
+    return folder
+
+
+def against_sci(data: Path, scratch: Path) -> None:
+    """Whole commands on the CPU, with the start-up taken off."""
+    rows: list[list[object]] = []
+    output = (scratch / "out", "--overwrite", "--device", "cpu", "-m")
+    for size, count in (("600x400", 300), ("1080p", 40), ("12 MP", 10)):
+        runs = []
+        for folder in (photos(scratch / f"{size}-{number}", size, number) for number in (count + 2, 2)):
+            runs += [partial(lle, "enhance", folder, "-o", *output, method) for method in ("fast", "sci")]
+            runs += [partial(python, peers.__file__, folder, scratch / "eager")]
+        own, tuned, eager = np.subtract(*np.reshape(race(*runs, seconds=30), (2, 3))) / count
+        rows.append([size, own, eager, f"{eager / own:.1f}x", tuned, f"{tuned / own:.1f}x"])
+    show("Seconds for each further JPEG", ["Size", "fast", "SCI, eager", "Ratio", "SCI, tuned", "Ratio"], rows)
+
+
+def single_files(data: Path, scratch: Path) -> None:
+    """Whole commands, start-up included."""
+    release, large, turned = released(scratch), dark_picture(*SIZES["12 MP"]), Image.Exif()
+    turned[ExifTags.Base.Orientation] = 6
+    Image.fromarray(large).save(scratch / "turned.jpg", exif=turned)
+    write_picture(scratch / "a.png", Picture(large))
+    write_picture(scratch / "a.heic", Picture(large))
+    write_picture(scratch / "a.tif", Picture(large * np.uint16(257), metadata=Metadata(icc=adobe_rgb_profile())))
+    jobs = {
+        "600x400 JPEG": (photos(scratch / "small", "600x400", 1) / "0.jpg", "compact"),
+        "12 MP JPEG, turned": (scratch / "turned.jpg", "fast"),
+        "12 MP PNG": (scratch / "a.png", "fast"),
+        "12 MP 16-bit TIFF in Adobe RGB": (scratch / "a.tif", "fast"),
+        "12 MP HEIC": (scratch / "a.heic", "fast"),
+    }
+    rows: list[list[object]] = []
+    for name, (source, method) in jobs.items():
+        command = ("enhance", source, "-o", scratch / "out", "--overwrite", "-m", method)
+        then, now = race(*(partial(lle, *command, code=code) for code in (release, ROOT)), seconds=8)
+        rows.append([name, method, then, now, f"{then / now:.1f}x"])
+    show("Seconds for one file, against the last release", ["File", "Method", "Then", "Now", "Ratio"], rows)
+
+
+def against_release(data: Path, scratch: Path) -> None:
+    """Whole commands, with the start-up taken off."""
+    release = released(scratch)
     jobs = []
     for size, count in (("600x400", 100), ("1080p", 16), ("12 MP", 5)):
-        for index in range(count + 1):
-            write_picture(scratch / size / f"{index}.jpg", Picture(dark_picture(*SIZES[size])))
-        jobs.append((f"A photo of {size}", "compact", scratch / size / "0.jpg", scratch / size, count))
+        folder = photos(scratch / size, size, count + 1)
+        jobs.append((f"A photo of {size}", "compact", folder / "0.jpg", folder, count))
     for method, count in (("compact", 30), ("fast", 150)):
         short, long = (dark_clip(scratch / f"{frames}.mp4", frames) for frames in (4, 4 + count))
         jobs.append(("A frame of 1080p video", method, short, long, count))
@@ -135,16 +185,11 @@ def against_release(data: Path, scratch: Path) -> None:
 
 def cores(data: Path, scratch: Path) -> None:
     """A folder of 12-megapixel JPEGs, with the start-up taken off."""
-    write_picture(first := scratch / "photo.jpg", Picture(dark_picture(*SIZES["12 MP"])))
     everything, rows = sorted(os.sched_getaffinity(0)), []
     for device, count in dict.fromkeys([("cpu", 2), ("cpu", len(everything)), (DEVICE.type, len(everything))]):
         os.sched_setaffinity(0, everything[:count])
-        seconds = []
-        for photos in (count, 4 * count):
-            (folder := scratch / f"{device}-{count}-{photos}").mkdir()
-            for index in range(photos):
-                os.link(first, folder / f"{index}.jpg")
-            seconds.append(lle("enhance", folder, "-o", f"{folder}-out", "--device", device))
+        folders = (photos(scratch / f"{device}-{count}-{number}", "12 MP", number) for number in (count, 4 * count))
+        seconds = [lle("enhance", folder, "-o", f"{folder}-out", "--device", device) for folder in folders]
         each = (seconds[1][0] - seconds[0][0]) / (3 * count)
         rows.append([device, count, each, f"{(rows[0][2] if rows else each) / each:.1f}x", seconds[1][1]])
     show("Seconds for each further photo of 12 MP", ["Device", "Cores", "Seconds", "Ratio", "Peak GiB"], rows)
@@ -233,7 +278,8 @@ def comparison(data: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    usual = [against_peers, against_release, cores, controls, scaling, commands, memory, niqe, video, comparison]
+    usual = [against_peers, against_sci, single_files, against_release, cores, controls, scaling, commands, memory]
+    usual += [niqe, video, comparison]
     sections = {section.__name__: section for section in (*usual, methods)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=", ".join(sections))
