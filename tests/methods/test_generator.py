@@ -47,7 +47,7 @@ def test_the_paper_s_shape_has_the_paper_s_kernels_and_its_map_loss_reaches_ever
     generator = Generator(SHAPES["paper"])
     convs = {name: layer for name, layer in generator.named_modules() if isinstance(layer, torch.nn.Conv2d)}
     assert {layer.kernel_size for name, layer in convs.items() if ".branches." not in name} == {(5, 5)}
-    guide = generator.analyse(torch.rand(2, 3, 32, 32))
+    guide = generator.analyse(torch.rand(2, 3, 16, 16))
     levels = guide["gates"].split(SHAPES["paper"].widths, dim=1)
     assert torch.allclose(guide["preview"], torch.stack([level.mean(1) for level in levels], dim=1))
 

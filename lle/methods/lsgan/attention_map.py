@@ -15,7 +15,7 @@ MODULES = 4
 class AttentionMapNetwork(nn.Module):
     """A map for each level of the U-Net's decoder, which holds for the picture at any resolution."""
 
-    side = 32
+    side = 16
 
     def __init__(self, settings: GeneratorSettings) -> None:
         super().__init__()
@@ -23,7 +23,7 @@ class AttentionMapNetwork(nn.Module):
         self.dense = nn.ModuleList(
             nn.Sequential(
                 conv_block(3 + index * WIDTH, WIDTH, kernel),
-                MBCMHSA(WIDTH, patch=4, kernel=kernel) if settings.map_attention else nn.Identity(),
+                MBCMHSA(WIDTH, patch=2, kernel=kernel) if settings.map_attention else nn.Identity(),
             )
             for index in range(MODULES)
         )

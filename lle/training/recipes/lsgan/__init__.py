@@ -51,7 +51,7 @@ def _in_one_network(design: Design, long: bool) -> Recipe:
         optimisers(2e-3),
         batch_size=16 if long else 8,
         crop=192 if long else 64,
-        steps=6000,
+        steps=6000 if long else 9000,
         vary=True,
         simulated_share=0.25,
     )
@@ -67,7 +67,9 @@ def _in_one_network(design: Design, long: bool) -> Recipe:
         name="adversarial",
         loss=Jobs(True, (restoration, *published)),
         optimisers=(*optimisers(2e-4), DISCRIMINATOR),
-        steps=1500,
+        batch_size=16 if long else 4,
+        crop=192 if long else 128,
+        steps=1500 if long else 800,
         frozen_norm=True,  # a batch's own statistics make the brightness tremble
     )
     name = "long" if long else "default"
