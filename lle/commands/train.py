@@ -1,5 +1,6 @@
 """`lle train`."""
 
+import shlex
 import threading
 import time
 from datetime import timedelta
@@ -122,10 +123,10 @@ def train(
                 last_line = now
     if last.step < last.steps:
         if leads:
-            show_note(f"saved at step {last.step}; continue with: lle train --resume -o {output}")
+            show_note(f"saved at step {last.step}; continue with: lle train --resume -o {shlex.quote(str(output))}")
         raise typer.Exit(130)
     if leads:
-        show(f"Wrote {output / WEIGHTS}; use it with: lle enhance --weights {output / WEIGHTS}")
+        show(f"Wrote {output / WEIGHTS}; use it with: lle enhance --weights {shlex.quote(str(output / WEIGHTS))}")
 
 
 def _losses(progress: "Progress") -> str:

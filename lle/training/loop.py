@@ -115,7 +115,7 @@ def _steps(job: Job, device: torch.device, resume: bool, stop: threading.Event) 
                     for group in optimiser.param_groups:
                         group["lr"] = plan.rate_at((step - first) / stage.steps)
                     optimiser.step()
-                decay = min(recipe.average, (1 + step - first) / (10 + step - first))
+                decay = min(recipe.average, (1 + step - first) / (2 + stage.lateness + step - first))
                 get_ema_multi_avg_fn(decay)(averaged, live, None)
                 if done == end:
                     job.network.load_state_dict(average.state_dict())

@@ -87,6 +87,7 @@ class Stage:
     frozen_norm: bool = stored("frozen_norm", False)  # BatchNorm keeps its statistics
     simulated_share: float | None = stored("simulated_share", None)  # in place of the recipe's
     worst_share: float = stored("worst_share", 0.0)  # of the simulated samples: with strong blotches or blocks
+    lateness: int = stored("lateness", 8)  # early on, a step's share of the average grows with this power of its number
 
 
 @dataclass(frozen=True)

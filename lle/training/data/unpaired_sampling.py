@@ -66,7 +66,7 @@ class UnpairedNoiseSampler(Sampler):
     def _sample(self, position: int) -> tuple[Pixels, ...]:
         rng, store, (_, darks, photos) = np.random.default_rng([self.seed, position]), self.dataset.store, self._pools
         picture, side = store[self._pick(darks, position, 0)], (self.stage.crop or SIDE) + JPEG_BLOCK
-        quiet = _smoothed(_square(rng, picture, side, rng.uniform(*SHRINKING)), 5, times=3)
+        quiet = _smoothed(_square(rng, picture, side, rng.uniform(*SHRINKING)), 5, times=3).clip(0, 1)
         if rng.random() < OWN_NOISE_SHARE:
             dark = to_depth(quiet + _noise_of(rng, _square(rng, picture, side, 1)), picture.dtype)
         else:  # as other cameras would add it

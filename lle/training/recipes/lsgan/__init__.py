@@ -51,10 +51,12 @@ def _in_one_network(design: Design, long: bool) -> Recipe:
         optimisers(2e-3),
         batch_size=16 if long else 8,
         crop=192 if long else 64,
-        steps=6000 if long else 9000,
+        steps=6000 if long else 7000,
         vary=True,
         simulated_share=0.25,
+        frozen_norm=True,  # one well-lit picture would change its whole batch's scale, and so its brightness
     )
+    settle = replace(restore, name="settle", steps=200, frozen_norm=False)
     pictures, side = (4, 128) if long else (2, 64)
     published = (
         MapLikeness(0.002, "relative", pictures),
@@ -69,11 +71,10 @@ def _in_one_network(design: Design, long: bool) -> Recipe:
         optimisers=(*optimisers(2e-4), DISCRIMINATOR),
         batch_size=16 if long else 4,
         crop=192 if long else 128,
-        steps=1500 if long else 800,
-        frozen_norm=True,  # a batch's own statistics make the brightness tremble
+        steps=1500 if long else 500,
     )
     name = "long" if long else "default"
-    return Recipe(name, "compact", (restore, adversarial), to_data(design.generator), average=0.998)
+    return Recipe(name, "compact", (settle, restore, adversarial), to_data(design.generator), average=0.998)
 
 
 def _slim(design: Design, long: bool) -> Recipe:
@@ -195,6 +196,7 @@ def _slim_without_pairs(design: Design) -> Recipe:
         batch_size=16,
         crop=THUMBNAILS_ONLY,
         steps=700,
+        lateness=1,  # the contest swings about its balance, which only a long average finds
     )
     restoration, gates = (
         Restoration(ssim=0.6, structure=5, texture=0.3, colour=2, highlights=0),
@@ -207,12 +209,12 @@ def _slim_without_pairs(design: Design) -> Recipe:
         (*_muon(("network.backbone",), 2e-3), gates),
         batch_size=4,
         crop=96,
-        steps=4000,
+        steps=2500,
     )
     adversarial = replace(
         denoise,
         name="adversarial",
-        loss=AtItsOwnTone(False, (restoration, Likeness(0.03, "relative", 2, 64), _contest(design, 0.004, 4, 64))),
+        loss=AtItsOwnTone(False, (restoration, Likeness(0.03, "relative", 2, 64), _contest(design, 0.002, 4, 64))),
         optimisers=(*_muon(("network.backbone",), 1.5e-4), gates, DISCRIMINATOR),
         steps=200,
     )

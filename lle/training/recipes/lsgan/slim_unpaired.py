@@ -101,16 +101,19 @@ class Restraint(Job):
     exposure: tuple[float, float] = stored("exposure", (15, 3))
     contrast: tuple[float, float] = stored("contrast", (0, 100))
     cast: tuple[float, float] = stored("cast", (40, 3))
+    # With one camera, a darker picture tends to be of a darker scene: so much of its log level may stay in the result.
+    kept: tuple[float, float] = stored("kept", (0.17, 0))
 
     def __call__(self, forward: Forward) -> Terms:
         maps, output = {name: value.chunk(2)[0] for name, value in forward.maps.items()}, forward.output
-        restraint, cast = [], []
+        levels, restraint, cast = (mean_of(forward.batch.summary) + 0.002).log(), [], []
         for number in range(2):
             own, results = {name: value[number::2] for name, value in maps.items()}, output[number::2]
+            kept = self.kept[number] * (levels[number::2] - levels[number::2].mean())
             restraint.append(
                 self.settings * _spread(own["balance"], own["shadows"], own["saturation"])
-                + self.exposure[number] * _spread(own["exposure"], own["highlights"])
-                + self.level * _spread(mean_of(results))
+                + self.exposure[number] * _spread(own["exposure"] - kept, own["highlights"])
+                + self.level * _spread(mean_of(results) * (-kept).exp())
                 + self.contrast[number] * results.mean(1).std((1, 2)).var(correction=0)
             )
             cast.append(self.cast[number] * chroma(results).mean((2, 3)).square().mean())
