@@ -20,6 +20,7 @@ from lle.training.recipes.lsgan.published import Contest
 from lle.training.recipes.terms import ahead, chroma, contest
 
 DISCRIMINATORS = ("discriminator", "second_discriminator")
+USUAL_MEAN = 0.45
 JUDGED_CELL = 2  # the discriminator sees each thumbnail at half its size
 
 
@@ -109,6 +110,7 @@ class Restraint(Job):
         levels, restraint, cast = (mean_of(forward.batch.summary) + 0.002).log(), [], []
         for number in range(2):
             own, results = {name: value[number::2] for name, value in maps.items()}, output[number::2]
+            results = results * (USUAL_MEAN / (results.mean() + 1e-3))  # or darkness would lower every price
             kept = self.kept[number] * (levels[number::2] - levels[number::2].mean())
             restraint.append(
                 self.settings * _spread(own["balance"], own["shadows"], own["saturation"])
