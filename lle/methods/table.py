@@ -125,7 +125,7 @@ _ROWS = (
         "the LSGAN, without pairs",
         "lle.methods.lsgan.generator:Generator",
         "lle.training.recipes.lsgan:WITHOUT_PAIRS",
-        parameters=942_198,
+        parameters=453_355,
         bundled="unsupervised",
     ),
     MethodInfo(

@@ -53,8 +53,8 @@ def decide_settings(options: TrainingOptions) -> Settings:
             shape = start.network.settings
         elif options.recipe == "paper" or options.variant or recipes.shape == "paper":
             shape = SHAPES["paper"]
-        else:  # the slim shape has no switches, and does no better without labels
-            shape = SHAPES["compact" if switches or mode == "unsupervised" else recipes.shape or ""]
+        else:  # the slim shape has no switches
+            shape = SHAPES["compact" if switches else recipes.shape or ""]
         changes: dict[str, Any] = VARIANTS.get(options.variant or "", {}) | switches
         if start and start.network.takes_strength and changes.get("attention_map") is False:
             raise LleError(

@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +59,28 @@ def test_validation_holds_out_whole_scenes(bursts):
 def test_unsupervised_training_never_sees_both_sides_of_a_scene(bursts):
     dataset = prepare_data("unpaired", *bursts, Store())
     assert dataset.dark and dataset.bright and not scenes_of(dataset.dark) & scenes_of(dataset.bright)
+
+
+@pytest.mark.parametrize("batch_size", [4, 5])
+def test_each_unpaired_contest_has_its_own_folders(here, options, batch_size):
+    """The first folders are red, and the others green."""
+    grey = data.camera()[::4, ::4, None]
+    for number, (folder, divisor) in enumerate({"dark": 6, "bright": 1, "more dark": 6, "more bright": 1}.items()):
+        colour = np.uint8([0, 1, 0] if "more" in folder else [1, 0, 0])
+        save(f"{folder}/{number}.png", np.rot90(grey, number) * colour // divisor)
+    folders = {"dark": ("dark", "more dark"), "bright": ("bright", "more bright")}
+    job = new_job(replace(options, **folders, mode="unsupervised", batch_size=batch_size), Path("run"), 1, on_gpu=False)
+    for step, side in product((0, 1), ("dark", "bright")):
+        colours = sampler_of(job, job.recipe.stages[0])[step][side].mean((1, 2)).argmax(1)
+        assert colours.tolist() == [0, 1, 0, 1, 0][:batch_size]
+
+
+def test_unpaired_denoising_learns_from_dark_pictures_alone(here, options):
+    job = new_job(replace(options, mode="unsupervised", batch_size=16), Path("run"), 1, on_gpu=False)
+    batch = sampler_of(job, job.recipe.stages[1])[0]
+    dark, quiet = batch["dark"], batch["quiet"]
+    assert quiet.min() >= 0 and abs(quiet.mean() - dark.mean()) < 0.01 and quiet.mean() < 0.12
+    assert quiet.diff(dim=1).abs().mean() < 0.8 * dark.diff(dim=1).abs().mean()
 
 
 def test_a_set_larger_than_the_cache_streams(pairs):

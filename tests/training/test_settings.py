@@ -111,26 +111,15 @@ def test_the_ablation_s_switches_reach_the_networks_and_outlast_an_init(lle, fol
 
 
 def test_the_discriminator_trains_the_unpaired_tone_and_can_be_left_out(lle, folders, quick):
-    command = [
-        "train",
-        *folders,
-        *quick,
-        "--mode",
-        "unsupervised",
-        "--shape",
-        "slim",
-        "--stage",
-        "tone",
-        "--steps",
-        "2",
-    ]
+    command = ["train", *folders, *quick, "--mode", "unsupervised", "--stage", "tone", "--steps", "2"]
     lle(*command)
     lle(*command, "--discriminator", "none", "-o", "alone")
     terms = [set(Path(run, "log.csv").read_text().splitlines()[0].split(",")) for run in ("run", "alone")]
     assert terms[0] - terms[1] == {"adversarial", "discriminator"}
-    assert not any(name.startswith("discriminator") for name in state_of("alone")["parts"])
+    assert not any("discriminator" in name for name in state_of("alone")["parts"])
     with_it, without = (state_of(run)["parts"]["network.guide.adjustments.weight"] for run in ("run", "alone"))
     assert not torch.allclose(with_it, without)
+    lle(*command, "--batch-size", "1", "-o", "one-contest")
 
 
 def test_added_parts_get_statistics_and_dropped_ones_are_named(lle, folders, quick):

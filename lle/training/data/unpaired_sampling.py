@@ -30,7 +30,8 @@ class UnpairedToneSampler(ToneSampler):
     """
 
     def _sample(self, position: int) -> tuple[Pixels, ...]:
-        rng, (turn, is_second) = np.random.default_rng([self.seed, position]), divmod(position, 2)
+        rng, turn = np.random.default_rng([self.seed, position]), position // 2
+        is_second = position % self.stage.batch_size % 2
         darks, photos = (side[is_second] for side in self._sides)
         to_dim, photos = (photos[1::2], photos[::2]) if is_second else ([], photos)
 

@@ -79,7 +79,7 @@ class TwoContests(Contest):
         # As good as random, since the pictures come in a random order.
         waves = (torch.arange(4 * len(real), device=real.device) ** 2).sin().view(-1, 4, 1, 1)
         offsets = self.jitter * (waves[:, :1] + 0.3 * waves[:, 1:])
-        for number, name in enumerate(DISCRIMINATORS):
+        for number, name in enumerate(DISCRIMINATORS[: len(real)]):
             own_real, own_fake = ((side + offsets)[number::2] for side in (real, fake))
             losses.append(torch.stack(contest(forward.parts[name], own_real, own_fake, fooling=ahead)))
         fooling, judging = torch.stack(losses).mean(0)
@@ -108,7 +108,7 @@ class Restraint(Job):
     def __call__(self, forward: Forward) -> Terms:
         maps, output = {name: value.chunk(2)[0] for name, value in forward.maps.items()}, forward.output
         levels, restraint, cast = (mean_of(forward.batch.summary) + 0.002).log(), [], []
-        for number in range(2):
+        for number in range(min(2, len(output))):
             own, results = {name: value[number::2] for name, value in maps.items()}, output[number::2]
             results = results * (USUAL_MEAN / (results.mean() + 1e-3))  # or darkness would lower every price
             kept = self.kept[number] * (levels[number::2] - levels[number::2].mean())
