@@ -32,6 +32,8 @@ class AttentionMapNetwork(nn.Module):
             nn.Sequential(nn.Conv2d(WIDTH, width, kernel, padding=kernel // 2), nn.ReLU(), nn.MaxPool2d(1 << depth))
             for depth, width in enumerate(settings.widths)
         )
+        for depth in range(len(self.gates)):  # from around 0, nearly all would close for good
+            nn.init.ones_(self.gates.get_parameter(f"{depth}.0.bias"))
 
     def forward(self, thumbnail: Tensor) -> Maps:
         stack = [thumbnail.contiguous(memory_format=torch.channels_last)]

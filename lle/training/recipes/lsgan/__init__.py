@@ -37,21 +37,23 @@ def with_pairs(design: Design, long: bool = False) -> Recipe:
 
 
 def _in_one_network(design: Design, long: bool) -> Recipe:
-    """The paper's generator. Its three losses come last, as the discriminator costs more than all the rest."""
+    """The paper's generator. The discriminator comes last, as it costs more than all the rest."""
     restoration = Restoration(ssim=0.6, structure=8, texture=0.5, highlights=0)
     u_net = tuple(f"network.backbone.{part}" for part in ("encoder", "reduce", "decoder"))
 
+    maps = MapLikeness(0.003, "relative", 2)  # it also keeps the gates from closing
+
     def optimisers(rate: float) -> tuple[Optimiser, ...]:
-        return _muon(u_net, rate)[0], adamw(("network",), rate / 2)
+        return _muon(u_net, rate)[0], adamw(("network.backbone",), rate / 2), adamw(("network",), rate / 8)
 
     restore = Stage(
         "restore",
         "paired",
-        Jobs(True, (restoration,)),
+        Jobs(True, (restoration, maps)),
         optimisers(2e-3),
         batch_size=16 if long else 8,
         crop=192 if long else 64,
-        steps=6000 if long else 7000,
+        steps=6000 if long else 5000,
         vary=True,
         simulated_share=0.25,
         frozen_norm=True,  # one well-lit picture would change its whole batch's scale, and so its brightness
@@ -59,7 +61,7 @@ def _in_one_network(design: Design, long: bool) -> Recipe:
     settle = replace(restore, name="settle", steps=200, frozen_norm=False)
     pictures, side = (4, 128) if long else (2, 64)
     published = (
-        MapLikeness(0.002, "relative", pictures),
+        maps,
         Likeness(0.03, "relative", pictures, side),
         Smoothness(0.002),
         _contest(design, 0.002, pictures, side),
@@ -71,7 +73,7 @@ def _in_one_network(design: Design, long: bool) -> Recipe:
         optimisers=(*optimisers(2e-4), DISCRIMINATOR),
         batch_size=16 if long else 4,
         crop=192 if long else 128,
-        steps=1500 if long else 500,
+        steps=1500 if long else 400,
     )
     name = "long" if long else "default"
     return Recipe(name, "compact", (settle, restore, adversarial), to_data(design.generator), average=0.998)
