@@ -29,7 +29,6 @@ class WholePicture(nn.Module):
     def forward(self, image: Tensor) -> Tensor:
         generator, sides = self.generator, image.shape[2:]
         summary = generator.summary_of(image)
-        assert summary is not None
         guide = generator.expose(generator.analyse(summary), summary, self.controls.strength)
         guide = controlled(guide, self.grade, self.controls)
         multiple = generator.geometry.multiple

@@ -35,9 +35,9 @@ class Network(Method[Tensor], nn.Module):
         """Our name for each layer in the authors' own checkpoint."""
         return {}
 
-    def summary_of(self, image: Tensor) -> Tensor | None:
-        """`summarise` on a device, if this network can do that."""
-        return None
+    def summary_of(self, image: Tensor) -> Tensor:
+        """`summarise` in torch, for a network that can be exported."""
+        raise NotImplementedError
 
     def render_core(self, tile: Tensor, guide: Maps, region: Tensor, core: Core) -> Tensor:
         """Only the part that is kept, for which a network may save work on the halo."""

@@ -27,7 +27,7 @@ class Replayed:
         self._lock = threading.Lock()
 
     def __call__(self, inputs: Tensors) -> Tensors:
-        if not all(tensor.is_cuda for tensor in inputs.values()) or torch.cuda.is_current_stream_capturing():
+        if not all(tensor.is_cuda for tensor in inputs.values()):
             return self._function(inputs)
         with self._lock:
             shapes: list[object] = [(name, tensor.shape, tensor.dtype) for name, tensor in inputs.items()]

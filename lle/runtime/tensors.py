@@ -1,7 +1,6 @@
 """Tensor operations that networks share. None passes a value between Python and the device."""
 
 from collections.abc import Sequence
-from functools import cache
 
 import torch
 from torch import Tensor
@@ -20,16 +19,7 @@ def grey(image: Tensor) -> Tensor:
 
 def constant(values: Sequence[float], like: Tensor) -> Tensor:
     """`new_tensor` without a copy from the CPU, which a CUDA graph cannot record."""
-    if like.is_cuda:
-        return _kept(tuple(values), like.dtype, like.device)
     return torch.stack([like.new_full((), value) for value in values])
-
-
-@cache
-@torch.inference_mode(False)
-def _kept(values: tuple[float, ...], dtype: torch.dtype, device: torch.device) -> Tensor:
-    """Copied in the calls that come before a recording, and never freed, as recordings point at it."""
-    return torch.tensor(values, dtype=dtype, device=device)
 
 
 def whole(image: Tensor) -> Tensor:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 
 import cv2
@@ -19,7 +19,6 @@ from lle.runtime.network import Maps, Network
 from lle.runtime.network_runner import NetworkRunner, to_planes
 from lle.runtime.replay import Replayed, Tensors
 from lle.runtime.runner import AUTOMATIC
-from lle.runtime.tensors import whole
 from lle.runtime.tiling import Core, Region
 
 GPU_TILE_PIXELS = 2048 * 2048
@@ -37,14 +36,12 @@ class TorchRunner(NetworkRunner):
         self.tile_pixels = network.cpu_tile_pixels if device.type == "cpu" else GPU_TILE_PIXELS
         self._analysed = Replayed(lambda inputs: network.analyse(inputs["summary"]))
         self._exposed = Replayed(partial(_exposed, network))
-        self._render_whole = Replayed(partial(_render_pixels, network))
-        self._enhance_whole = Replayed(partial(_enhance_pixels, network, self._analysed, self._exposed))
-        self._summarises_on_device = type(network).summary_of is not Network.summary_of
+        self._render_whole = Replayed(partial(_render_planes, network))
         self._cores = torch.get_num_threads()
         self._device_lock = threading.Lock()
 
     def multiply_adds(self, rgb: Pixels) -> int:
-        return count_multiply_adds(lambda: self.render(rgb, self.expose(*self.analyse(rgb))))
+        return count_multiply_adds(lambda: self.enhance(rgb))
 
     def to_array(self, value: Tensor) -> Pixels:
         return value.cpu().numpy()
@@ -54,7 +51,7 @@ class TorchRunner(NetworkRunner):
 
     @torch.inference_mode()
     def analyse(self, rgb: Pixels) -> tuple[Maps, Tensor]:
-        summary = self._summary(rgb)
+        summary = torch.from_numpy(self.method.summarise(rgb)).permute(2, 0, 1)[None].contiguous()
         with self._turn():
             summary = summary.to(self.device)
             return self._analysed({"summary": summary}), summary
@@ -63,30 +60,6 @@ class TorchRunner(NetworkRunner):
     def expose(self, guide: Maps, summary: Tensor, controls: Controls = AUTOMATIC) -> Maps:
         with self._turn():
             return self._exposed(guide | {"summary": summary, "strength": summary.new_full((), controls.strength)})
-
-    def enhance(self, rgb: Pixels, controls: Controls = AUTOMATIC) -> Pixels:
-        fits = rgb.shape[0] * rgb.shape[1] <= self.method.geometry.whole * self.tile_pixels
-        if self.device.type == "cuda" and fits and controls.strength and controls.denoise != 0:
-            with suppress(torch.OutOfMemoryError):
-                return self._in_one_visit(rgb, controls)
-        return super().enhance(rgb, controls)
-
-    @torch.inference_mode()
-    def _in_one_visit(self, rgb: Pixels, controls: Controls) -> Pixels:
-        """A GPU takes less time for all the steps than the CPU for its part between them."""
-        given = {"pixels": _staged(rgb, self.device)}
-        given |= {} if self._summarises_on_device else {"summary": self._summary(rgb)}
-        with self._turn():
-            inputs = {name: tensor.to(self.device, non_blocking=True) for name, tensor in given.items()}
-            inputs["strength"] = torch.full((), controls.strength, device=self.device)
-            outputs = self._enhance_whole(self._controlled(inputs, controls))
-            pixels = _fetched(outputs["pixels"])
-            is_idle = self.is_idle(outputs, controls)
-        if is_idle:
-            return self.render(rgb, outputs, controls)
-        result = np.empty(rgb.shape, rgb.dtype)  # the caller may keep many, and page-locked memory is scarce
-        torch.from_numpy(result).copy_(pixels)
-        return result
 
     @contextmanager
     def shared(self, threads: int) -> Iterator[Callable[[int], None]]:
@@ -103,67 +76,30 @@ class TorchRunner(NetworkRunner):
             torch.set_num_threads(cores)
         return nullcontext() if self.device.type == "cpu" else self._device_lock
 
-    def _summary(self, rgb: Pixels) -> Tensor:
-        return torch.from_numpy(self.method.summarise(rgb)).permute(2, 0, 1)[None].contiguous()
-
     @torch.inference_mode()
     def _render_tile(
         self, guide: Maps, controls: Controls, is_idle: bool, tile: Pixels, region: Region, core: Core
     ) -> Pixels:
-        network, place = None if is_idle else self.network, torch.tensor([region], dtype=torch.float32)
-        if self.device.type == "cpu":
-            with self._turn():
-                planes = _render_planes(network, torch.from_numpy(to_planes(tile)), guide, place, core)
-            return cv2.merge(list(planes.contiguous().numpy()))
         is_whole = tile.shape[0] >= region.picture_height and tile.shape[1] >= region.picture_width
-        staged = _staged(tile, self.device)
         with self._turn():
-            inputs = guide | {"pixels": staged.to(self.device, non_blocking=True), "region": place.to(self.device)}
-            if is_whole and network:  # the tiles of one picture differ in shape, so they are not replayed
-                return _fetched(self._render_whole(inputs)["pixels"]).numpy()[core]
-            return _fetched(_render_pixels(network, inputs, core)["pixels"]).numpy()
+            place = torch.tensor([region], dtype=torch.float32, device=self.device)
+            inputs = guide | {"planes": _to_planes(tile, self.device), "region": place}
+            if is_whole and not is_idle:  # the tiles of one picture differ in shape, so they are not replayed
+                return _to_pixels(self._render_whole(inputs)["planes"])[core]
+            return _to_pixels(_render_planes(None if is_idle else self.network, inputs, core)["planes"])
 
 
-def _enhance_pixels(network: Network, analysed: Replayed, exposed: Replayed, inputs: Tensors) -> Tensors:
-    """`inputs` holds the strength and the grade too."""
-    pixels = inputs["pixels"]
-    image = _to_image(pixels.permute(2, 0, 1), 1)
-    summary = inputs["summary"] if (found := network.summary_of(image)) is None else found
-    guide = exposed(analysed({"summary": summary}) | {"summary": summary, "strength": inputs["strength"]})
-    guide, region = guide | inputs, whole(image)
-    with _half_precision(image):
-        rendered = network.render_padded(image, guide, region)
-    levels = _to_levels(graded(image, rendered, guide), pixels.dtype).permute(1, 2, 0).contiguous()
-    return {"pixels": levels} | {name: guide[name] for name in guide.keys() & {"amount"}}
-
-
-def _render_pixels(network: Network | None, inputs: Tensors, core: Core | None = None) -> Tensors:
-    """A GPU reorders the channels itself. `inputs` holds the guide too."""
-    planes = _render_planes(network, inputs["pixels"].permute(2, 0, 1), inputs, inputs["region"], core)
-    return {"pixels": planes.permute(1, 2, 0).contiguous()}
-
-
-def _render_planes(network: Network | None, planes: Tensor, guide: Maps, region: Tensor, core: Core | None) -> Tensor:
-    """From 3 x H x W levels to levels of the same type."""
-    tile = _to_image(planes, guide.get("input_gain", 1))
+def _render_planes(network: Network | None, inputs: Tensors, core: Core | None = None) -> Tensors:
+    """From 3 x H x W levels to levels of the same type. `inputs` holds the guide too."""
+    planes, region = inputs["planes"], inputs["region"]
+    full = 1 if planes.is_floating_point() else torch.iinfo(planes.dtype).max
+    tile = planes[None].float().mul_(inputs.get("input_gain", 1) / full)
     image = rendered = tile[..., *core] if core else tile
     if network:
-        with _half_precision(tile):
-            rendered = network.render_core(tile, guide, region, core) if core else network.render(tile, guide, region)
-    return _to_levels(graded(image, rendered, guide), planes.dtype)
-
-
-def _half_precision(like: Tensor) -> torch.autocast:
-    return torch.autocast(like.device.type, torch.float16, enabled=like.is_cuda, cache_enabled=False)
-
-
-def _to_image(planes: Tensor, gain: Tensor | float) -> Tensor:
-    image = planes[None].to(torch.float32, memory_format=torch.contiguous_format, copy=True)
-    return image.mul_(gain / (1 if planes.is_floating_point() else torch.iinfo(planes.dtype).max))
-
-
-def _to_levels(image: Tensor, dtype: torch.dtype) -> Tensor:
-    return (image if dtype.is_floating_point else image.mul_(torch.iinfo(dtype).max).round_().to(dtype))[0]
+        with torch.autocast(planes.device.type, torch.float16, enabled=planes.is_cuda, cache_enabled=False):
+            rendered = network.render_core(tile, inputs, region, core) if core else network.render(tile, inputs, region)
+    output = graded(image, rendered, inputs)
+    return {"planes": (output.mul_(full).round_().to(planes.dtype) if full > 1 else output)[0]}
 
 
 def _exposed(network: Network, inputs: Tensors) -> Maps:
@@ -172,15 +108,18 @@ def _exposed(network: Network, inputs: Tensors) -> Maps:
     return network.expose(guide, summary, strength)
 
 
-def _staged(pixels: Pixels, device: torch.device) -> Tensor:
-    """In page-locked memory, which a GPU reads several times as fast. Other threads use the GPU meanwhile."""
-    is_readable = pixels.flags.writeable and min(pixels.strides) >= 0
-    tensor = torch.from_numpy(pixels if is_readable else pixels.copy())
-    return torch.empty(tensor.shape, dtype=tensor.dtype, pin_memory=device.type == "cuda").copy_(tensor)
+def _to_planes(pixels: Pixels, device: torch.device) -> Tensor:
+    """A GPU reorders the channels itself."""
+    if device.type == "cpu":
+        return torch.from_numpy(to_planes(pixels))
+    flat = torch.from_numpy(np.require(pixels.ravel(), requirements="W"))
+    return flat.to(device).view(pixels.shape).permute(2, 0, 1).contiguous()
 
 
-def _fetched(pixels: Tensor) -> Tensor:
-    return torch.empty(pixels.shape, dtype=pixels.dtype, pin_memory=pixels.is_cuda).copy_(pixels)
+def _to_pixels(planes: Tensor) -> Pixels:
+    if not planes.is_cpu:
+        return planes.permute(1, 2, 0).contiguous().cpu().numpy()
+    return cv2.merge(list(planes.contiguous().numpy()))
 
 
 def fold_batch_norm(network: Network) -> Network:

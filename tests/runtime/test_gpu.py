@@ -12,7 +12,6 @@ import pytest
 import torch
 from helpers import gap, in_torch
 from scenes import dark_photo
-from skimage import data
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from lle import Enhancer, train
@@ -77,16 +76,6 @@ def test_our_losses_can_be_recorded(options, tmp_path, mode, shape):
         with Crossings() as crossings:
             sum(objective(Batch.of(samples)).values()).backward()
         assert not crossings.found
-
-
-@pytest.mark.parametrize("name", ["compact", "fast", "supervised", "sci", "gladnet"])
-@pytest.mark.parametrize("controls", [Controls(), Controls(0.7, exposure=0.5, warmth=0.3)])
-def test_one_visit_to_the_device_gives_what_the_steps_give(name, controls):
-    runner = in_torch(name).runner
-    for picture in (dark_photo()[:101, :139], data.astronaut()[::4, ::4], to_depth(dark_photo()[:64, :80], np.uint16)):
-        once, in_steps = runner._in_one_visit(picture, controls), runner.enhance(picture, controls)
-        assert gap(to_depth(once, np.uint8), to_depth(in_steps, np.uint8)) <= 1
-        assert (once is picture) == (in_steps is picture)
 
 
 def test_recordings_go_with_their_owners(options, tmp_path):
