@@ -226,7 +226,7 @@ def test_the_latex_compiles_in_two_columns(two_sets, packages):
 
 def test_figures_show_what_is_chosen_and_mark_retrained_weights(lle, refused, folders, monkeypatch):
     drawn = {}
-    monkeypatch.setattr(figures, "save", lambda figure, _, stem: drawn.update({stem: figure}))
+    monkeypatch.setattr(figures, "save", lambda named, _: drawn.update(named))
     choices = ["--figure", "sub/plain.png@10,20,60,30", "--order", "label,sci,input", "--panel-psnr"]
     lle(*folders, "-m", "sci,he", *choices)
     decibels = read("per_image.csv").query("image == 'sub/plain.png'").set_index("method")["psnr"]

@@ -196,13 +196,20 @@ def test_the_hard_backlit_photo(shared, compact):
     assert abs(after[level > 130].mean() - before[level > 130].mean()) < 15
 
 
+def missed(scores):
+    return pytest.mark.xfail(strict=True, reason=scores)
+
+
 @pytest.mark.parametrize(
     ("method", "folder", "psnr", "ssim"),
     [
-        pytest.param("compact", "lol/test", 22.4, 0.83, marks=pytest.mark.xfail(strict=True, reason="22.15 / 0.823")),
-        pytest.param("compact", "fivek", 21.5, 0.75, marks=pytest.mark.xfail(strict=True, reason="21.17 / 0.818")),
+        pytest.param("compact", "lol/test", 22.4, 0.83, marks=missed("22.15 / 0.823")),
+        pytest.param("compact", "fivek", 21.5, 0.75, marks=missed("21.17 / 0.818")),
         ("unsupervised", "lol/test", 18.5, 0.65),
         ("unsupervised", "fivek", 17.5, 0.7),
+        pytest.param("unsupervised", "lol/test", 20.5, 0.78, marks=missed("18.89 / 0.769")),
+        pytest.param("unsupervised", "fivek", 19.5, 0.7, marks=missed("19.17 / 0.777")),
+        pytest.param("supervised", "lol/test", 21.5, 0.81, marks=missed("20.09 / 0.806")),
     ],
 )
 @pytest.mark.slow
