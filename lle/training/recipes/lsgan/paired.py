@@ -53,6 +53,7 @@ class Restoration(Job):
     structure: float = stored("structure", 15)  # root mean square error of curvature
     texture: float = stored("texture", 1.5)  # L1 of local roughness, against the smearing that the others reward
     colour: float = stored("colour", 1)  # L1 of local colour, against blotches
+    hue: float = stored("hue", 0)  # L1 of colour as a whole, which errors of brightness hide from the others
     highlights: float = stored("highlights", 5)  # how far the output rises into white
 
     def __call__(self, forward: Forward) -> Terms:
@@ -66,8 +67,15 @@ class Restoration(Job):
             "structure": self.structure * (curvature(error).square().mean((1, 2, 3)) + 1e-8).sqrt().mean(),
             "texture": self.texture * F.l1_loss(roughness(output), roughness(label)),
             "colour": self.colour * (blotches - blotches.mean((2, 3), keepdim=True)).abs().mean(),
+            **({"hue": self.hue * _hue_error(blotches)} if self.hue else {}),
             **({"highlights": self.highlights * _newly_white(output, forward.batch.dark)} if self.highlights else {}),
         }
+
+
+def _hue_error(error: Tensor) -> Tensor:
+    """Photos vary least from green to magenta, so a network learns that last unless it counts for more."""
+    red, green, blue = error.unbind(1)
+    return (red - blue).abs().mean() / 2 + 2 * green.abs().mean()
 
 
 def _exposure_error(curve: CurveGuide, guide: Maps, current: Tensor, wanted: Tensor) -> Tensor:
