@@ -58,7 +58,7 @@ def resample(maps: Tensor, rows: Tensor, columns: Tensor, *, channels_last: bool
     """Bilinear samples of small `maps` on a grid of positions from 0 to 1, as two matrix products."""
     batch, channels, height, width = maps.shape
     down, across = linear_weights(rows, height).to(maps.dtype), linear_weights(columns, width).to(maps.dtype)
-    if channels_last:
+    if channels_last and not torch.compiler.is_exporting():  # ONNX has one layout, and would transpose twice
         wide = across[:, None] @ maps.permute(0, 2, 3, 1)
         return (down @ wide.flatten(2)).unflatten(2, (-1, channels)).permute(0, 3, 1, 2)
     tall = (down[:, None] @ maps).reshape(batch, -1, width)

@@ -29,8 +29,7 @@ class BlotchFilter(nn.Module):
         """
         light = colours.mean(1, keepdim=True)
         own = torch.cat([colours - light, light], dim=1)
-        around = F.unfold(F.pad(own, (TAPS // 2 * STEP,) * 4, value=FAR), TAPS, dilation=STEP)
-        around = around.view(len(own), 4, TAPS * TAPS, *own.shape[2:])
+        around = _neighbours(own)
         if part:
             light, level, own, around = (part_of(each, part) for each in (light, level, own, around))
         gain = (light.clamp(min=0) + 0.02) / (level + 0.004)
@@ -43,3 +42,11 @@ class BlotchFilter(nn.Module):
         weights = torch.cat([-unlike, to_grey], dim=1).softmax(1)
         change = (gaps[:, :3] * weights[:, None, :-1]).sum(2) - own[:, :3] * weights[:, -1:]
         return change * torch.sigmoid(share)
+
+
+def _neighbours(patches: Tensor) -> Tensor:
+    """N x C x TAPS² x H x W. As `unfold`, whose ONNX form is slow."""
+    (height, width), starts = patches.shape[2:], range(0, TAPS * STEP, STEP)
+    padded = F.pad(patches, (TAPS // 2 * STEP,) * 4, value=FAR)
+    across = torch.stack([padded.narrow(3, start, width) for start in starts], dim=2)
+    return torch.cat([across.narrow(3, start, height) for start in starts], dim=2)

@@ -40,7 +40,8 @@ def finish(image: Tensor, guide: Maps, region: Tensor) -> Tensor:
     colour = _balanced(image, guide["black"], guide["balance"])
     red, green, blue = colour.split(1, dim=1)
     mean = (red + green).add_(blue).mul_(1 / 3)
-    level = torch.lerp(mean, torch.maximum(torch.maximum(red, green), blue), guide["peak_share"]).clamp(min=TINY)
+    peak = torch.maximum(torch.maximum(red, green), blue)
+    level = torch.addcmul(mean, peak - mean, guide["peak_share"]).clamp(min=TINY)
 
     exposed = level * guide["gain"]
     in_shadow = torch.rsub(exposed, 1, alpha=1 / SHADOW_END).relu_() ** 3

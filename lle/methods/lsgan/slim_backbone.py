@@ -37,6 +37,7 @@ class SlimBackbone(nn.Module):
         self.places = nn.Parameter(torch.zeros(BLOCK * BLOCK * widths[0]))
         self.blotches = BlotchFilter(widths[-1])
         self.cells = _Cells()
+        self.cell_mean = nn.Buffer(torch.full((1, 3, 2, 2), 1 / 12), persistent=False)
         # A spare fourth colour fills the processor's vectors, which makes the upsampling four times as fast.
         self.spreading = nn.Buffer(torch.eye(4, 3).repeat_interleave(4, dim=0)[..., None, None], persistent=False)
         self.head = zeroed(nn.Conv2d(widths[0], 12, kernel, padding=kernel // 2))
@@ -46,8 +47,7 @@ class SlimBackbone(nn.Module):
     ) -> Tensor:
         """Of all of `lifted`, or of its part `near`."""
         with full_precision(lifted):
-            rows = (dark[..., ::2, :] + dark[..., 1::2, :]).sum(1, keepdim=True)
-            level = ((rows[..., ::2] + rows[..., 1::2]) / 12).sqrt()  # how dark a cell was, which sets its noise
+            level = F.conv2d(dark, self.cell_mean, stride=2).sqrt()  # how dark a cell was, which sets its noise
             colours, levels = pooled(lifted, PATCH), pooled(level, PATCH // 2).square()
         if near:
             lifted, level = part_of(lifted, near), part_of(level, _shrunk(near, 2))
@@ -73,7 +73,7 @@ class SlimBackbone(nn.Module):
                 features = cover(gate, region, features, 2 << depth, channels_last=True).mul_(features)
         weight, bias = (torch.cat([part, part[:4]]) / DETAIL_GAIN for part in self.head.parameters())
         cells = F.conv2d(features, weight, bias, padding=self.head.padding).float().add_(enlarged(evening, PATCH // 2))
-        return cells.unflatten(1, (4, 2, 2))[:, :3].permute(0, 1, 4, 2, 5, 3).reshape(lifted.shape)  # a pixel shuffle
+        return _shuffled(cells[:, :12])
 
 
 class _Cells(nn.Module):
@@ -91,6 +91,13 @@ class _Cells(nn.Module):
         with full_precision(lifted):
             cells = F.conv2d(lifted.contiguous(memory_format=torch.channels_last), self.of_colour, self.offsets, 2)
             return cells + F.conv2d(level, self.of_level)
+
+
+def _shuffled(cells: Tensor) -> Tensor:
+    """`pixel_shuffle` by 2, one axis at a time, which ONNX Runtime does three times as fast."""
+    batch, _, height, width = cells.shape
+    rows = cells.reshape(batch, 6, 2, height * width).transpose(2, 3).reshape(batch, 3, 2, height, 2 * width)
+    return rows.transpose(2, 3).reshape(batch, 3, 2 * height, 2 * width)
 
 
 def _shrunk(part: Core, factor: int) -> Core:
