@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from lle.base.parallel import CORES
+from lle.base.parallel import CORES, map_ahead
 from lle.base.pixels import Pixels, rescaled, white
 from lle.runtime.controls import Controls
 from lle.runtime.method import Guide, Method
@@ -52,16 +53,30 @@ class GraphRunner(NetworkRunner):
         geometry, gain = self.method.geometry, float(guide.get("input_gain", 1)) / white(tile.dtype)
         threads = self._cores if geometry.halo and not is_idle and 2 * self._users <= self._cores else 1
         image = rescaled(to_planes(tile), gain, np.float32)[None]
-        inputs = guide | {"region": np.array([region], np.float32)}
+        inputs = guide | {"image": image, "region": np.array([region], np.float32)}
+        result = image if is_idle else self._lifted(inputs, threads)
         if not is_idle and self.method.takes_denoise and "denoise" in guide:
             near, core = geometry.near(core, tile.shape)
             ends = (np.array(end // geometry.multiple) for part in near for end in (part.start, part.stop))
-            image = self._graph("restore", threads)(inputs | dict(zip(NEAR, ends)) | {"image": image})["result"]
-        elif not is_idle:
-            image = self._graph("lift", threads)(inputs | {"image": image})["result"]
+            result = self._graph("restore", threads)(inputs | dict(zip(NEAR, ends)) | {"lifted": result})["result"]
         for name in (name for name in GRADES if name in guide):
-            image = self._graph(name, threads)(inputs | {"image": image})["result"]
-        return cv2.merge([plane[core] for plane in rescaled(image[0], white(tile.dtype), tile.dtype)])
+            result = self._graph(name, threads)(inputs | {"image": result})["result"]
+        planes = result[0].clip(0, 1) if white(tile.dtype) == 1 else rescaled(result[0], white(tile.dtype), tile.dtype)
+        return cv2.merge([plane[core] for plane in planes])
+
+    def _lifted(self, inputs: Guide[Pixels], threads: int) -> Pixels:
+        """In strips that stay in the processor's cache through the graph's many short steps."""
+        image, lift = inputs["image"], self._graph("lift", 1)
+        if image[0, 0].size <= Method.cpu_tile_pixels:
+            return lift(inputs)["result"]
+        lifted, rows = np.empty_like(image), max(1, Method.cpu_tile_pixels // image.shape[3])
+
+        def fill(top: int) -> None:
+            strip, moved = np.s_[:, :, top : top + rows], np.array([top, 0, 0, 0], np.float32)
+            lifted[strip] = lift(inputs | {"image": image[strip], "region": inputs["region"] + moved})["result"]
+
+        deque(map_ahead(fill, range(0, image.shape[2], rows), threads, spare=threads), maxlen=0)
+        return lifted
 
     def _graph(self, name: str, threads: int) -> Callable[[Guide[Any]], Guide[Pixels]]:
         with self._opening:

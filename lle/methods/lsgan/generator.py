@@ -88,12 +88,12 @@ class Generator(Network):
         if not (self.settings.is_slim and "denoise" in guide):
             return super().render_core(tile, guide, region, core)
         near, core = self.geometry.near(core, tile.shape[2:])
-        return self.render_near(tile, guide, region, near)[..., *core]
+        return self.restored(tile, self.tone.lift(tile, guide, region), guide, region, near)[..., *core]
 
-    def render_near(self, tile: Tensor, guide: Maps, region: Tensor, near: Core) -> Tensor:
-        """In the slim shape, the rest of the tile serves only the filter for blotches."""
-        lifted, backbone = self.tone.lift(tile, guide, region), cast(SlimBackbone, self.backbone)
-        return _corrected(part_of(lifted, near), backbone.correction(lifted, tile, guide["gates"], region, near), guide)
+    def restored(self, tile: Tensor, lifted: Tensor, guide: Maps, region: Tensor, near: Core) -> Tensor:
+        """The part `near`. In the slim shape, the rest of the tile serves only the filter for blotches."""
+        correction = cast(SlimBackbone, self.backbone).correction(lifted, tile, guide["gates"], region, near)
+        return _corrected(part_of(lifted, near), correction, guide)
 
 
 def _corrected(lifted: Tensor, correction: Tensor, guide: Maps) -> Tensor:

@@ -44,12 +44,12 @@ def graphs_of(generator: Generator) -> Iterator[tuple[str, Callable[[], bytes]]]
         return generator.expose(generator.analyse(given["summary"]), given["summary"], given["strength"])
 
     def lift(given: Maps) -> Maps:
-        return {"result": generator.tone.lift(given["image"], given, given["region"]).clamp(0, 1)}
+        return {"result": generator.tone.lift(given["image"], given, given["region"])}
 
     def restore(given: Maps) -> Maps:
         top, bottom, left, right = (unit * given[name] for name in NEAR)
         near = slice(top, bottom), slice(left, right)
-        return {"result": generator.render_near(given["image"], given, given["region"], near).clamp(0, 1)}
+        return {"result": generator.restored(given["image"], given["lifted"], given, given["region"], near)}
 
     def grade(given: Maps) -> Maps:
         return {"result": graded(given["image"], given["image"], given)}
@@ -58,7 +58,7 @@ def graphs_of(generator: Generator) -> Iterator[tuple[str, Callable[[], bytes]]]
         return opset18.GatherElements(table, places, axis=axis)  # several times as fast as Gather
 
     def graph(function: Callable[[Maps], Maps], given: dict[str, Any], sides: Any = None, **more: Any) -> Any:
-        shapes = tuple(sides if name == "image" else ANY if name in NEAR else None for name in given)
+        shapes = tuple(sides if name in ("image", "lifted") else ANY if name in NEAR else None for name in given)
         step = _Step(generator, list(given), function)
         return lambda: traced(step, given, list(function(given)), (shapes,) if sides else None, **more)
 
@@ -68,7 +68,7 @@ def graphs_of(generator: Generator) -> Iterator[tuple[str, Callable[[], bytes]]]
     tile = {"image": image, "region": torch.rand(1, 4) + 300} | guide(picture)
     yield "guide", graph(guide, picture)
     yield "lift", graph(lift, tile, any_sides)
-    yield "restore", graph(restore, tile | dict(zip(NEAR, (2, 9, 3, 14))), whole_units)
+    yield "restore", graph(restore, tile | {"lifted": image.clone()} | dict(zip(NEAR, (2, 9, 3, 14))), whole_units)
     tables = grade_of(Controls(exposure=1, shadows=1, warmth=1), takes_strength=True)
     translations = {torch.ops.aten.index_select.default: looked_up}
     for name in GRADES:
