@@ -25,16 +25,15 @@ CURVES = {"perceptual": "Perceptual loss", "validation_psnr": "Held-out PSNR, dB
 
 def ablation(arguments: Namespace) -> None:
     output, seeds, crop = arguments.output / "ablation", range(arguments.seeds), arguments.crop
-    size = f"{arguments.epochs}-epochs-crop-{crop}-rate-{arguments.rate_scale:g}"
+    size = f"batch-{arguments.batch_size}-crop-{crop}-rate-{arguments.rate_scale:g}"
     runs = {(name, seed): output / size / f"{name}, seed {seed}" for seed, name in product(seeds, VARIANTS)}
     recipe = ["--recipe", "paper", "--dark", arguments.train[0], "--bright", arguments.train[1]]
     recipe += ["--epochs", arguments.epochs, "--rate-scale", arguments.rate_scale, "--features", arguments.features]
-    recipe += ["--crop", crop] * bool(crop)
+    recipe += ["--batch-size", arguments.batch_size, *["--crop", crop] * bool(crop)]
     run_all(
         (
             ["train", *recipe, *VARIANTS[name], "--seed", seed, "-o", run, *["--resume"] * run.exists()]
             for (name, seed), run in runs.items()
-            if not (run / "weights.safetensors").exists()
         ),
         arguments.at_once,
     )

@@ -3,7 +3,6 @@
 import argparse
 import io
 import os
-import shutil
 import subprocess
 import tarfile
 import tempfile
@@ -16,11 +15,11 @@ import cv2
 import numpy as np
 import peers
 import torch
+from inputs import SIZES, dark_clip, dark_picture, photos
 from PIL import ExifTags, Image
 from scipy.io import savemat
-from skimage import data as samples
 from threadpoolctl import threadpool_limits
-from timing import lle, python, race, show
+from timing import each_further, lle, python, race, show
 
 from lle import Enhancer, Picture, score, write_picture
 from lle.base.guard import Guard
@@ -34,29 +33,8 @@ from lle.methods.table import METHODS
 from lle.runtime.checkpoints import Checkpoint, save_checkpoint
 from lle.runtime.devices import choose_device
 
-SIZES = {"600x400": (600, 400), "1080p": (1920, 1080), "12 MP": (4000, 3000), "24 MP": (6000, 4000)}
 ROOT, RELEASE = Path(__file__).parents[1], "108c180"
 DEVICE = choose_device()
-
-
-def dark_picture(width: int, height: int) -> Pixels:
-    photo = cv2.resize(samples.coffee() // 6, (width, height))
-    return photo + np.random.default_rng(0).integers(0, 4, photo.shape, np.uint8)
-
-
-def dark_clip(path: Path, count: int) -> Path:
-    """A slow pan with fresh grain in each frame, at a phone's quality."""
-    import av
-
-    scene = cv2.resize(samples.coffee() // 6, (1920, 1080))
-    grain = np.random.default_rng(0).integers(0, 4, (1200, 1920, 3), np.uint8)
-    with av.open(path, "w") as file:
-        stream = file.add_stream("libx264", 30, {"preset": "superfast", "crf": "20"}, width=1920, height=1080)
-        for number in range(count):
-            frame = np.roll(scene, 2 * number, 1) + grain[37 * number % 120 :][:1080]
-            file.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
-        file.mux(stream.encode(None))
-    return path
 
 
 def peer_on(peer: peers.Peer, pixels: Pixels, dtype: torch.dtype = torch.float32) -> Callable[[], float]:
@@ -119,23 +97,19 @@ def released(scratch: Path) -> Path:
     return release
 
 
-def photos(folder: Path, size: str, count: int) -> Path:
-    write_picture(folder / "0.jpg", Picture(dark_picture(*SIZES[size])))
-    for index in range(1, count):
-        shutil.copyfile(folder / "0.jpg", folder / f"{index}.jpg")
-    return folder
+def enhancing(scratch: Path, method: str, code: Path = ROOT) -> Callable[[Path], object]:
+    options = ("-o", scratch / "out", "--overwrite", "--device", "cpu", "-m", method)
+    return lambda source: lle("enhance", source, *options, code=code)
 
 
 def against_sci(data: Path, scratch: Path) -> None:
     """Whole commands on the CPU, with the start-up taken off."""
     rows: list[list[object]] = []
-    output = (scratch / "out", "--overwrite", "--device", "cpu", "-m")
+    rivals = [enhancing(scratch, method) for method in ("fast", "sci")]
+    rivals.append(lambda folder: python(peers.__file__, folder, scratch / "eager"))
     for size, count in (("600x400", 300), ("1080p", 40), ("12 MP", 10)):
-        runs = []
-        for folder in (photos(scratch / f"{size}-{number}", size, number) for number in (count + 2, 2)):
-            runs += [partial(lle, "enhance", folder, "-o", *output, method) for method in ("fast", "sci")]
-            runs += [partial(python, peers.__file__, folder, scratch / "eager")]
-        own, tuned, eager = np.subtract(*np.reshape(race(*runs, seconds=30), (2, 3))) / count
+        few, many = (photos(scratch / f"{size}-{number}", size, number) for number in (2, count + 2))
+        own, tuned, eager = each_further(rivals, few, many, count)
         rows.append([size, own, eager, f"{eager / own:.1f}x", tuned, f"{tuned / own:.1f}x"])
     show("Seconds for each further JPEG", ["Size", "fast", "SCI, eager", "Ratio", "SCI, tuned", "Ratio"], rows)
 
@@ -157,8 +131,7 @@ def single_files(data: Path, scratch: Path) -> None:
     }
     rows: list[list[object]] = []
     for name, (source, method) in jobs.items():
-        command = ("enhance", source, "-o", scratch / "out", "--overwrite", "-m", method)
-        then, now = race(*(partial(lle, *command, code=code) for code in (release, ROOT)), seconds=8)
+        then, now = race(*(partial(enhancing(scratch, method, code), source) for code in (release, ROOT)), seconds=8)
         rows.append([name, method, then, now, f"{then / now:.1f}x"])
     show("Seconds for one file, against the last release", ["File", "Method", "Then", "Now", "Ratio"], rows)
 
@@ -175,10 +148,7 @@ def against_release(data: Path, scratch: Path) -> None:
         jobs.append(("A frame of 1080p video", method, short, long, count))
     rows: list[list[object]] = []
     for name, method, few, many, count in jobs:
-        output = ("-o", scratch / "out", "--overwrite", "-m", method)
-        runs = (partial(lle, "enhance", job, *output, code=code) for job in (many, few) for code in (release, ROOT))
-        seconds = np.reshape(race(*runs, seconds=60), (2, 2))
-        then, now = (seconds[0] - seconds[1]) / count
+        then, now = each_further([enhancing(scratch, method, code) for code in (release, ROOT)], few, many, count)
         rows.append([name, method, then, now, f"{then / now:.1f}x"])
     show("Seconds against the last release", ["Job", "Method", "Then", "Now", "Ratio"], rows)
 

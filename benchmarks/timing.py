@@ -3,7 +3,8 @@
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
@@ -20,6 +21,12 @@ def race(*rivals: Callable[[], object], seconds: float = 3.0) -> list[float]:
             best[index] = min(best[index], time.perf_counter() - begun)
         rounds += 1
     return best
+
+
+def each_further(rivals: Sequence[Callable[[Path], object]], few: Path, many: Path, more: int) -> list[float]:
+    """Seconds for each of the `more` items that `many` has over `few`, which leaves the start-up out."""
+    best = race(*(partial(rival, job) for job in (many, few) for rival in rivals), seconds=40)
+    return [(long - short) / more for long, short in zip(best, best[len(rivals) :])]
 
 
 def python(*arguments: object, code: Path | None = None) -> tuple[float, float]:
