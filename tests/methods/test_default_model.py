@@ -95,6 +95,19 @@ def test_a_plain_border_does_not_set_the_exposure(colour, widths):
     assert inside.mean() == pytest.approx(enhance(dark).mean(), rel=0.1)
 
 
+@pytest.mark.parametrize("colour", [(255, 255, 255), (200, 30, 40)])
+@pytest.mark.parametrize(("below", "right"), [(4, 0), (15, 0), (60, 0), (0, 120), (40, 40)])
+@pytest.mark.parametrize("turns", [0, 2])
+def test_nor_does_a_strip_at_one_edge(request, colour, below, right, turns):
+    if turns and below > 4 and min(colour) < 255:
+        request.applymarker(missed("a coloured strip at the top is taken for a sky"))
+    enhance, dark = Enhancer("fast"), scenes.dark_photo()
+    framed = cv2.copyMakeBorder(dark, 0, below, 0, right, cv2.BORDER_CONSTANT, value=colour)
+    cv2.putText(framed, "Night, 35 mm", (20, 437), cv2.FONT_HERSHEY_SIMPLEX, 0.6 * (below == 60), (0, 0, 0), 1)
+    inside = np.rot90(enhance(np.rot90(framed, turns)), -turns)[:400, :600]
+    assert inside.mean() == pytest.approx(enhance(dark).mean(), rel=0.1)
+
+
 @pytest.mark.parametrize("background", [(18, 18, 18), (40, 44, 52), (0, 43, 54), (0, 0, 0)])
 @pytest.mark.parametrize("size", [(1280, 720), (390, 844)])
 def test_a_dark_screenshot_comes_back_unchanged(compact, background, size):

@@ -13,6 +13,7 @@ MOST_GAIN = 20
 FULL_EFFECT = 0.12  # the lift, in logits, from which the network acts in full
 BAR_LEVEL = 0.75 / 255
 MOUNT, PAPER = 0.6, 0.8  # the least mean of a line with a caption in it; the least level of one without
+STRIP_SPREAD, STRIP_LEVEL, WIDEST_STRIP = 3 / 255, 0.3, 0.35
 FLAT, INK, DARK_THEME = 0.25 / 255, 0.55, (7 / 255, 0.4)
 
 
@@ -53,7 +54,7 @@ def is_screenshot(summary: Tensor) -> Tensor:
 
 
 class Border(NamedTuple):
-    """Plain bars at opposite edges, each as a share of the side. They say nothing about the light."""
+    """Plain bars at the edges, each as a share of the side. They say nothing about the light."""
 
     rows: tuple[Tensor, Tensor]
     columns: tuple[Tensor, Tensor]
@@ -74,12 +75,9 @@ class Border(NamedTuple):
         is_thin = (edge.amax(1, keepdim=True) < 1.15 * lowest) & (lowest > 2 * inside + 0.05)
         least = is_thin.to(edge.dtype) * 1.2 / pixels.shape[1]
         rows, columns = (_bars(unlike.amax(axes)) for axes in ((1, 3), (1, 2)))
-        return cls(
-            *(
-                (first.maximum(least).maximum(mount[0]), last.maximum(least).maximum(mount[1]))
-                for (first, last), mount in zip((rows, columns), cls._mount(thumbnail))
-            )
-        )
+        kinds = (torch.stack([*down, *across]) for down, across in ((rows, columns), cls._mount(thumbnail)))
+        top, bottom, left, right = torch.maximum(*kinds).maximum(least).maximum(_strips(thumbnail)).unbind()
+        return cls((top, bottom), (left, right))
 
     @classmethod
     def _mount(cls, thumbnail: Tensor) -> "Border":
@@ -116,6 +114,24 @@ def _bars(differences: Tensor) -> tuple[Tensor, Tensor]:
     side, (before, after) = differences.shape[1], _blank_lines(differences)
     are_bars = (torch.minimum(before, after) > 0) & (before + after < 0.8 * side)
     return torch.where(are_bars, (before + 1.2) / side, 0.0), torch.where(are_bars, (after + 1.2) / side, 0.0)
+
+
+def _strips(thumbnail: Tensor) -> Tensor:
+    """4 x N x 1: a light, even bar at one edge that ends in a straight line. It may carry a caption.
+
+    At the top it might be a sky, so there it must be white, which no exposure changes.
+    """
+    turned, side = thumbnail.transpose(2, 3), thumbnail.shape[-1]
+    edges = torch.cat([thumbnail, thumbnail.flip(2), turned, turned.flip(2)])  # each in turn on top
+    colour, places = edges[..., :1, :1], torch.arange(side, device=thumbnail.device)
+    alike = ((edges - colour).abs().amax(1) < STRIP_SPREAD).to(edges.dtype).mean(2)
+    width, _ = _blank_lines(0.5 - alike)
+    last, beyond = ((alike * (places == width + offset)).sum(1, keepdim=True) for offset in (-1, 1))
+    top, others = colour.split([len(thumbnail), 3 * len(thumbnail)])
+    is_light = torch.cat([top.amin((1, 2)) > 1 - STRIP_SPREAD, others.amax((1, 2)) > STRIP_LEVEL])
+    is_strip = is_light & (torch.minimum(alike[:, :1], last) > 0.95) & (beyond < 0.3) & (width < WIDEST_STRIP * side)
+    is_thin = ((edges[:, :, 0] - edges[:, :, 1]).amax(1) > 0.1).to(edges.dtype).mean(1, keepdim=True) > 0.9
+    return (torch.where(is_strip, width + 1.2, 1.2 * is_thin.to(edges.dtype)) / side).unflatten(0, (4, -1))
 
 
 def _bar(line_peaks: Tensor) -> Tensor:
