@@ -11,4 +11,4 @@ def require(module: str, extra: str, purpose: str) -> Any:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise LleError(f'{purpose} needs the {extra} extra; in the lle folder run: pip install ".[{extra}]"') from error
+        raise LleError(f'{purpose} needs the {extra} extra; in a clone, run: pip install ".[{extra}]"') from error

@@ -101,7 +101,7 @@ def enhance(
     if dry_run and (csv or preview):
         show_note(f"a dry run does not write {some_of(filter(None, (csv, preview)))}")
     written = Counter("video" if done.task.is_video else "picture" for done in finished if done.is_written)
-    made = " and ".join(counted(count, kind) for kind, count in sorted(written.items())) or "0 pictures"
+    made = " and ".join(counted(count, kind) for kind, count in sorted(written.items())) or "nothing"
     where = f"{plan.output}{'' if plan.is_one_file else os.sep} with {enhancer.name} on {enhancer.device}"
     show(f"{'Would write' if dry_run else 'Wrote'} {made} to {where}: {counts_of(finished)}", stderr=to_stderr)
     if any(done.outcome == "failed" for done in finished):

@@ -14,7 +14,7 @@ from lle.base.errors import LleError, explained
 from lle.base.files import checksum
 from lle.base.pixels import Pixels, peak, sampled, srgb_to_linear, stops_between, to_depth, to_float, to_rgb
 from lle.enhancing.invisible import on_visible_part
-from lle.media.colour import ColourSpace
+from lle.media.colour import ColourSpace, as_seen
 from lle.media.levels import normalised
 from lle.media.metadata.mark import Mark
 from lle.media.picture import Picture
@@ -93,15 +93,22 @@ class PictureEnhancer:
             return on_visible_part(partial(_changed_picture, change), picture)
 
     def _change(
-        self, controls: Controls, camera_exposure: float | None, cue: Cue | None, render: bool, rgb: Pixels
+        self,
+        controls: Controls,
+        camera_exposure: float | None,
+        cue: Cue | None,
+        render: bool,
+        space: ColourSpace | None,
+        rgb: Pixels,
     ) -> Pixels:
         runner, dtype = self.runner, rgb.dtype
         stops = cue.stops if cue else self._first_lift(rgb, camera_exposure) * min(1, controls.strength)
+        rgb = self.exposed(rgb, stops) if stops and render else rgb
+        seen_in = space if runner.method.takes_strength else None  # other guides hold maps of these very levels
+        guide = cue.guide if cue else runner.expose(*runner.analyse(as_seen(rgb, seen_in)), controls)
         if render:
-            rgb = self.exposed(rgb, stops) if stops else rgb
-            rendered = runner.render(rgb, cue.guide, controls) if cue else runner.enhance(rgb, controls)
+            rendered = runner.render(rgb, guide, controls)
             return to_depth(rendered, dtype) if stops else rendered
-        guide = cue.guide if cue else runner.expose(*runner.analyse(rgb), controls)
         return rgb if runner.is_idle(guide, controls) and not (controls.adjusts or stops) else rgb.view()
 
     def _first_lift(self, rgb: Pixels, camera_exposure: float | None) -> float:
@@ -135,9 +142,10 @@ def changed_colour(change: Change, colour: Pixels, space: ColourSpace | None) ->
     return np.atleast_3d(cv2.transform(output, MEAN_OF_CHANNELS)) if colour.shape[2] == 1 else output
 
 
-def _changed_picture(change: Change, picture: Picture) -> Picture:
+def _changed_picture(change: Callable[[ColourSpace | None, Pixels], Pixels], picture: Picture) -> Picture:
     plain = normalised(picture)
-    colour = changed_colour(change, plain.colour, ColourSpace.of(plain))
+    space = ColourSpace.of(plain)
+    colour = changed_colour(partial(change, space), plain.colour, space)
     if colour is plain.colour and (plain is picture or plain.metadata is not picture.metadata):
         return picture  # a change of profile alone is no gain
     colour = to_depth(colour, picture.colour.dtype)

@@ -15,8 +15,9 @@ from lle.enhancing.pictures import Cue, PictureEnhancer
 from lle.enhancing.shots import GRID
 from lle.enhancing.steady import steady_guides, with_neighbours
 from lle.enhancing.tasks import Choices, Task
+from lle.media.colour import ColourSpace, as_seen
 from lle.media.folders import comparable
-from lle.media.levels import working_levels
+from lle.media.levels import normalised, working_levels
 from lle.media.read import read_picture
 
 RATE = 25  # stills a second, as a time-lapse is played
@@ -72,7 +73,8 @@ def _cued_shot(enhancer: PictureEnhancer, tasks: list[Task], lock: bool) -> Iter
 
 def _view_of(task: Task) -> Pixels | None:
     try:
-        return shrunk(to_depth(working_levels(read_picture(task.source)), np.uint16), VIEW_PIXELS)
+        picture = normalised(read_picture(task.source))
+        return as_seen(shrunk(to_depth(working_levels(picture), np.uint16), VIEW_PIXELS), ColourSpace.of(picture))
     except LleError:
         return None
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
+import cv2
 import imagecodecs
 import numpy as np
 from numpy.typing import DTypeLike
@@ -127,6 +128,16 @@ def _transformed(pixels: Pixels, icc: bytes, model: str, target: str, dtype: DTy
 
 def in_srgb_tone(pixels: Pixels, space: ColourSpace | None) -> Pixels:
     return space.to_srgb_tone(pixels) if space and not space.has_srgb_tone else pixels
+
+
+def as_seen(rgb: Pixels, space: ColourSpace | None) -> Pixels:
+    """Levels on sRGB's curve, near what they would be in its primaries too. A wide gamut's own would seem dimmer.
+
+    Mixing levels in place of light is exact around grey, and close enough elsewhere to judge exposure by.
+    """
+    if space is None or np.allclose(space.to_srgb, np.eye(3), atol=0.005):
+        return rgb
+    return to_depth(cv2.transform(rgb, space.to_srgb / space.to_srgb.sum(1, keepdims=True)), rgb.dtype)
 
 
 def _look_up(table: Pixels, pixels: Pixels) -> Pixels:

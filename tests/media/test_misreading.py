@@ -21,6 +21,7 @@ from scenes import dark_photo
 
 from lle import Enhancer, LleError, read_picture, write_picture
 from lle.base.pixels import srgb_to_linear
+from lle.media.profiles import profile_of_code_points
 from lle.training.data.dataset import Store
 
 Tag = ExifTags.Base
@@ -204,6 +205,17 @@ def test_a_profile_of_look_up_tables(here, compact, with_matrix):
     assert "icc_profile" not in Image.open("bare.png").info and gap(load("bare.png"), shown("a.png")) <= 2
     compact.enhance_file("a.png", "b.png")
     assert shown("b.png").mean() == pytest.approx(compact(shown("a.png")).mean(), abs=2)
+
+
+@pytest.mark.parametrize("primaries", [9, 12], ids=["BT.2020", "P3"])
+@pytest.mark.parametrize("tint", [(1, 0.35, 0.1), (0.15, 0.3, 1), (1, 1, 1)])
+def test_a_wide_gamut_is_exposed_as_srgb_is(request, here, compact, primaries, tint):
+    if (primaries, tint[2]) == (9, 0.1):
+        request.applymarker(pytest.mark.xfail(strict=True, reason="45 for 50: the curve runs in the file's primaries"))
+    dark, wide = (DARK[..., 1:2] * 4 * np.array(tint)).astype(np.uint8), profile_of_code_points(primaries, 13, None)
+    ImageCms.profileToProfile(Image.fromarray(dark), ImageCms.createProfile("sRGB"), io.BytesIO(wide)).save("a.png")
+    compact.enhance_file("a.png", "b.png")
+    assert shown("b.png").mean() == pytest.approx(compact(dark).mean(), rel=0.06)
 
 
 @pytest.mark.parametrize("suffix", [".png", ".tif", ".webp", ".bmp"])

@@ -17,7 +17,7 @@ from av.video.reformatter import Interpolation, VideoReformatter
 from lle.base.errors import LleError
 from lle.base.pixels import Pixels
 from lle.media import profiles
-from lle.media.colour import ColourSpace, in_srgb_tone
+from lle.media.colour import ColourSpace, as_seen, in_srgb_tone
 from lle.media.video import clip
 from lle.media.video.choices import ClipChoices
 from lle.media.video.clip import Part, Survey
@@ -108,7 +108,7 @@ class RgbReader:
         scale = min(1, (VIEW_PIXELS / (frame.width * frame.height)) ** 0.5)
         size = {"width": max(1, round(frame.width * scale)), "height": max(1, round(frame.height * scale))}
         rgb = self._converted(frame, self.is_deep, interpolation=Interpolation.AREA | ROUNDED, **size)
-        return in_srgb_tone(rgb, self.space)
+        return as_seen(in_srgb_tone(rgb, self.space), self.space)
 
     def _converted(self, frame: Any, is_deep: bool, **how: Any) -> Pixels:
         """Through planes: swscale turns packed 16-bit RGB blue, and takes twice as long over packed 8-bit."""
