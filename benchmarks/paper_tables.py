@@ -11,6 +11,7 @@ from lle import read_picture
 from lle.media.folders import list_pictures
 
 DARKEST = 5
+TITLES = {"sice": "SICE", "darkface": "DarkFace", "lsrw": "LSRW", "lol": "LOL", "single": "LOL's pair 485"}
 QUALITY = ["Method", "NIQE", "CEIQ", "LOE", "EN", "SD"]
 MATCHING = ["Match Mode", "Feature Points", "Match Points", "Match Rate"]
 NOISE = ["Image", "Local Variance Noise Estimation"]
@@ -44,9 +45,9 @@ def tables(arguments: Namespace) -> None:
     commands = []
     for name, (dark, *label) in sets.items():
         size = [] if name == "lol" else ["--resize", "540x360"]  # others score LOL at its own size
-        commands.append(
-            ["compare", dark, *(["--label", *label] if label else []), "-o", output / name, *size, *weights]
-        )
+        title = TITLES[name] if name != "extreme" else "SID" if arguments.sid else "The darkest of LOL"
+        given = [f"{title}={dark}", *(f"--label={title}={folder}" for folder in label)]
+        commands.append(["compare", *given, "-o", output / name, *size, *weights])
     run_all(commands, arguments.at_once)
     for name, (report, table, columns) in TABLES.items():
         rows = pd.read_csv(output / report / f"{table}.csv", dtype=str)[columns]
