@@ -28,7 +28,7 @@ class WholePicture(nn.Module):
 
     def forward(self, image: Tensor) -> Tensor:
         generator, sides = self.generator, image.shape[2:]
-        summary = generator.summary_of(image)
+        summary = generator.summarise_tensor(image)
         guide = generator.expose(generator.analyse(summary), summary, self.controls.strength)
         guide = controlled(guide, self.grade, self.controls)
         multiple = generator.geometry.multiple

@@ -35,7 +35,7 @@ class Network(Method[Tensor], nn.Module):
         """Our name for each layer in the authors' own checkpoint."""
         return {}
 
-    def summary_of(self, image: Tensor) -> Tensor:
+    def summarise_tensor(self, image: Tensor) -> Tensor:
         """`summarise` in torch, for a network that can be exported."""
         raise NotImplementedError
 

@@ -57,7 +57,7 @@ class Generator(Network):
     def summarise(self, rgb: Pixels) -> Pixels:
         return summary_of(rgb, self.thumbnail_side, with_points=self.settings.is_slim)
 
-    def summary_of(self, image: Tensor) -> Tensor:
+    def summarise_tensor(self, image: Tensor) -> Tensor:
         side, (height, width) = self.thumbnail_side, image.shape[2:]
         small = averaging(height, side, image) @ image @ averaging(width, side, image).T
         if not self.settings.is_slim:

@@ -30,8 +30,8 @@ class ToneAlone(Network):
     def summarise(self, rgb: Pixels) -> Pixels:
         return self.generator.summarise(rgb)
 
-    def summary_of(self, image: Tensor) -> Tensor:
-        return self.generator.summary_of(image)
+    def summarise_tensor(self, image: Tensor) -> Tensor:
+        return self.generator.summarise_tensor(image)
 
     def analyse(self, summary: Tensor) -> Maps:
         return self.generator.analyse(summary)

@@ -64,7 +64,7 @@ def graphs_of(generator: Generator) -> Iterator[tuple[str, Callable[[], bytes]]]
 
     image, any_sides = torch.rand(1, 3, 13 * unit, 17 * unit), {2: ANY, 3: ANY}
     whole_units = {2: unit * torch.export.Dim("rows"), 3: unit * torch.export.Dim("columns")}
-    picture = {"summary": generator.summary_of(image), "strength": torch.ones(())}
+    picture = {"summary": generator.summarise_tensor(image), "strength": torch.ones(())}
     tile = {"image": image, "region": torch.rand(1, 4) + 300} | guide(picture)
     yield "guide", graph(guide, picture)
     yield "lift", graph(lift, tile, any_sides)
