@@ -115,7 +115,7 @@ _ROWS = (
         "the LSGAN, with pairs",
         "lle.methods.lsgan.generator:Generator",
         "lle.training.recipes.lsgan:IN_THE_PAPERS_SHAPE",
-        parameters=1_160_778,
+        parameters=1_801_134,
         bundled="supervised",
     ),
     MethodInfo(
