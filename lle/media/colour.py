@@ -39,7 +39,7 @@ class ColourSpace:
             return None
         matrix = np.linalg.solve(profiles.primaries_of(profiles.SRGB), primaries)
         space = ColourSpace(np.maximum.accumulate(light), matrix)
-        return None if space.has_srgb_tone and np.allclose(matrix, np.eye(3), atol=0.005) else space
+        return None if space.has_srgb_tone and space.has_srgb_primaries else space
 
     @classmethod
     def hlg(cls) -> "ColourSpace":
@@ -49,6 +49,10 @@ class ColourSpace:
     @cached_property
     def has_srgb_tone(self) -> bool:
         return bool(np.abs(linear_to_srgb(self.light[::257]) - LEVELS[::257]).max() < 0.6 / 255)
+
+    @cached_property
+    def has_srgb_primaries(self) -> bool:
+        return np.allclose(self.to_srgb, np.eye(3), atol=0.005)
 
     def to_srgb_tone(self, pixels: Pixels) -> Pixels:
         """16-bit levels on sRGB's tone curve. The primaries stay, so that no colour is clipped."""
@@ -135,7 +139,7 @@ def as_seen(rgb: Pixels, space: ColourSpace | None) -> Pixels:
 
     Mixing levels in place of light is exact around grey, and close enough elsewhere to judge exposure by.
     """
-    if space is None or np.allclose(space.to_srgb, np.eye(3), atol=0.005):
+    if space is None or space.has_srgb_primaries:
         return rgb
     return to_depth(cv2.transform(rgb, space.to_srgb / space.to_srgb.sum(1, keepdims=True)), rgb.dtype)
 
