@@ -1,4 +1,4 @@
-"""The documented examples run. Blocks marked `text` need hardware or data that a test does not have."""
+"""The documented examples run, and those of earlier releases. Blocks marked `text` need hardware or data."""
 
 import re
 import runpy
@@ -12,6 +12,7 @@ from scenes import dark_photo
 from skimage import data
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "weights/README.md"]
+RELEASED = sorted(ROOT.glob("tests/released/examples/*.md"))
 
 
 def blocks(page):
@@ -22,7 +23,7 @@ def blocks(page):
     "page",
     [
         pytest.param(page, id=page.name, marks=[pytest.mark.slow] * ("lle export" in str(blocks(page))))
-        for page in PAGES
+        for page in PAGES + RELEASED
         if blocks(page)
     ],
 )
