@@ -1,6 +1,7 @@
 """The paper's ablation (section 4.3): each variant in its recipe, with pairs, from several seeds."""
 
 import math
+import shutil
 from argparse import Namespace
 from itertools import product
 from pathlib import Path
@@ -18,6 +19,15 @@ VARIANTS = {
     WHOLE: ["--variant", "both"],
     "3x3 kernels": ["--kernel", "3"],
     "CNN discriminator": ["--discriminator", "cnn"],
+}
+# The variant that the paper prefers, and the one that it should beat.
+CLAIMS = {
+    "MBCMHSA helps": ("With MBCMHSA", "Backbone"),
+    "The attention map helps": ("With attention map", "Backbone"),
+    "Both beat MBCMHSA alone": (WHOLE, "With MBCMHSA"),
+    "Both beat the map alone": (WHOLE, "With attention map"),
+    "5x5 beats 3x3": (WHOLE, "3x3 kernels"),
+    "The Transformer beats a CNN": (WHOLE, "CNN discriminator"),
 }
 SCORES = ("psnr", "ssim", "niqe")
 CURVES = {"perceptual": "Perceptual loss", "validation_psnr": "Held-out PSNR, dB", "validation_ssim": "Held-out SSIM"}
@@ -46,16 +56,22 @@ def ablation(arguments: Namespace) -> None:
     scores = {seed: pd.read_csv(report / "quality.csv", index_col="Method") for seed, report in reports.items()}
     logs = {key: pd.read_csv(run / "log.csv", index_col="step") for key, run in runs.items()}
     summarise(pd.concat(scores, names=["seed"]), pd.concat(logs, names=["variant", "seed"]), output)
+    shutil.copyfile(min(reports[0].glob("figures/grid_*.pdf")), output / "figure10.pdf")
 
 
 def summarise(scores: pd.DataFrame, logs: pd.DataFrame, output: Path) -> None:
-    """`ranking.csv` shows whether the runs were long enough."""
-    table = pd.DataFrame(index=pd.Index(VARIANTS, name="Variant"))
-    for title in (score.upper() for score in SCORES):
-        by_seed = scores[title].unstack("Method")[list(VARIANTS)]
-        table[title], table[f"{title} ±"] = by_seed.mean(), _reach(by_seed)
-    table.to_csv(output / "ablation.csv", float_format="%.4f")
-    print(table.round(3).to_string())
+    """`ranking.csv` shows whether the runs were long enough. The loss, averaged over a run, shows how fast it fell."""
+    measures = {title: scores[title].unstack("Method")[list(VARIANTS)] for title in map(str.upper, SCORES)}
+    measures["Mean loss"] = logs["perceptual"].groupby(["seed", "variant"]).mean().unstack()[list(VARIANTS)]
+    # Runs of one seed see the same batches, which move them alike, so a difference is taken within each seed.
+    gaps = {
+        title: pd.DataFrame({claim: by_seed[own] - by_seed[other] for claim, (own, other) in CLAIMS.items()})
+        for title, by_seed in measures.items()
+    }
+    for name, heading, values in (("ablation", "Variant", measures), ("claims", "Claim", gaps)):
+        table = _with_intervals(values).rename_axis(heading)
+        table.to_csv(output / f"{name}.csv", float_format="%.4f")
+        print(table.round(3).to_string(), end="\n\n")
     held_out = logs[["validation_psnr", "validation_ssim"]].dropna().groupby(["step", "variant"]).mean()
     held_out.join(held_out.groupby("step").rank(ascending=False), rsuffix="_rank").to_csv(output / "ranking.csv")
     figure = _curves(logs)
@@ -63,9 +79,13 @@ def summarise(scores: pd.DataFrame, logs: pd.DataFrame, output: Path) -> None:
         figure.savefig(output / f"curves.{suffix}")
 
 
-def _reach(by_seed: pd.DataFrame) -> pd.Series:
-    """Of each mean's 95% Student interval over the seeds."""
-    return stdtrit(len(by_seed) - 1, 0.975) * by_seed.std() / math.sqrt(len(by_seed))
+def _with_intervals(measures: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """Each mean over the seeds, and the reach of its 95% Student interval."""
+    columns = {}
+    for title, by_seed in measures.items():
+        columns[title] = by_seed.mean()
+        columns[f"{title} ±"] = stdtrit(len(by_seed) - 1, 0.975) * by_seed.std() / math.sqrt(len(by_seed))
+    return pd.DataFrame(columns)
 
 
 def _curves(logs: pd.DataFrame) -> Figure:

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import itertools
 import os
 import subprocess
 import tarfile
@@ -153,6 +154,36 @@ def against_release(data: Path, scratch: Path) -> None:
     show("Seconds against the last release", ["Job", "Method", "Then", "Now", "Ratio"], rows)
 
 
+def research(data: Path, scratch: Path) -> None:
+    """Whole commands, start-up included."""
+    release, dark, bright, runs = released(scratch), scratch / "dark", scratch / "bright", itertools.count()
+    for index in range(16):
+        pixels = np.roll(dark_picture(*SIZES["600x400"]), 37 * index, axis=(0, 1))
+        write_picture(dark / f"{index}.png", Picture(pixels))
+        write_picture(bright / f"{index}.png", Picture(pixels * 5))
+    write_picture(large := scratch / "large.jpg", Picture(dark_picture(*SIZES["12 MP"]) * 5))
+    training = ["train", "--dark", dark, "--bright", bright, "--device", "cpu", "--method", "zero-dce", "--crop", 64]
+    jobs = {
+        "metrics, one of 600x400": ["metrics", bright / "0.png", "--ref", dark / "0.png", "--label", dark / "0.png"],
+        "metrics, 16 of them": ["metrics", bright, "--ref", dark, "--label", dark],
+        "metrics, 12 MP": ["metrics", large, "--ref", large, "--label", large],
+        "match, one of 600x400": ["match", dark / "0.png", bright / "0.png"],
+        "match, 16 of them": ["match", dark, bright],
+        "match, 12 MP": ["match", large, large],
+        "compare, 16 with two methods": ["compare", dark, "--label", bright, "-m", "fast,he", "-o"],
+        "train, 40 steps of Zero-DCE": [*training, "--batch-size", 8, "--steps", 40, "-o"],
+    }
+
+    def run(job: list[object], code: Path) -> None:
+        lle(*job, *[scratch / f"out-{next(runs)}"] * (job[-1] == "-o"), code=code)
+
+    rows: list[list[object]] = []
+    for name, job in jobs.items():
+        then, now = race(*(partial(run, job, code) for code in (release, ROOT)), seconds=6)
+        rows.append([name, then, now, f"{then / now:.1f}x"])
+    show("Seconds against the last release", ["Command", "Then", "Now", "Ratio"], rows)
+
+
 def cores(data: Path, scratch: Path) -> None:
     """A folder of 12-megapixel JPEGs, with the start-up taken off."""
     everything, rows = sorted(os.sched_getaffinity(0)), []
@@ -249,7 +280,7 @@ def comparison(data: Path, scratch: Path) -> None:
 
 if __name__ == "__main__":
     usual = [against_peers, against_sci, single_files, against_release, cores, controls, scaling, commands, memory]
-    usual += [niqe, video, comparison]
+    usual += [research, niqe, video, comparison]
     sections = {section.__name__: section for section in (*usual, methods)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=", ".join(sections))
