@@ -11,6 +11,8 @@ from pathlib import Path
 from paper_ablation import ablation
 from paper_tables import tables
 
+from lle import LleError
+
 # Of the dark pictures, and of their labels.
 SETS = {
     "darkface": ("dark",),
@@ -21,6 +23,7 @@ SETS = {
     "sice": ("sice/low", "sice/high"),
     "train": ("lol/train/low", "lol/train/high"),
 }
+NEEDS = {tables: [name for name in SETS if name != "train"], ablation: ["train", "lol"]}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -29,10 +32,10 @@ if __name__ == "__main__":
     parser.add_argument("--only", choices=["tables", "ablation"])
     parser.add_argument("--at-once", type=int, default=1, help="runs side by side")
     parser.add_argument("--weights", action="append", default=[], metavar="NAME=FILE", help="as in lle compare")
-    parser.add_argument("--seeds", type=int, default=3, help="for each variant of the ablation")
-    parser.add_argument("--epochs", type=int, default=50, help="for each of its runs; more extend them")
-    parser.add_argument("--batch-size", type=int, default=8)
-    parser.add_argument("--crop", type=int, default=96, help="of its samples; 0 for the paper's whole 540x360")
+    parser.add_argument("--seeds", type=int, default=3, help="for each variant of the ablation (%(default)s)")
+    parser.add_argument("--epochs", type=int, default=50, help="for each of its runs (%(default)s); more extend them")
+    parser.add_argument("--batch-size", type=int, default=8, help="(%(default)s)")
+    parser.add_argument("--crop", type=int, default=96, help="(%(default)s); 0 for the paper's whole 540x360")
     parser.add_argument("--rate-scale", type=float, default=1, help="times the paper's learning rate")
     parser.add_argument("--features", default="vgg16", help="as in lle train")
     for name, folders in SETS.items():
@@ -42,9 +45,14 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     for name, folders in SETS.items():
         setattr(arguments, name, getattr(arguments, name) or [arguments.data / folder for folder in folders])
+    experiments = [each for each in NEEDS if arguments.only in (None, each.__name__)]
+    folders = {folder: None for each in experiments for name in NEEDS[each] for folder in getattr(arguments, name)}
+    if missing := [str(folder) for folder in folders if not folder.exists()]:
+        sys.exit(f"not found: {', '.join(missing)}; docs/paper.md lists the sets")
     try:
-        for experiment in (tables, ablation):
-            if arguments.only in (None, experiment.__name__):
-                experiment(arguments)
+        for experiment in experiments:
+            experiment(arguments)
+    except LleError as error:
+        sys.exit(str(error))
     except subprocess.CalledProcessError as error:  # lle has said why
         sys.exit(error.returncode)

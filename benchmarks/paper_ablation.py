@@ -34,9 +34,9 @@ CURVES = {"perceptual": "Perceptual loss", "validation_psnr": "Held-out PSNR, dB
 
 
 def ablation(arguments: Namespace) -> None:
-    output, seeds, crop = arguments.output / "ablation", range(arguments.seeds), arguments.crop
-    size = f"batch-{arguments.batch_size}-crop-{crop}-rate-{arguments.rate_scale:g}"
-    runs = {(name, seed): output / size / f"{name}, seed {seed}" for seed, name in product(seeds, VARIANTS)}
+    seeds, crop = range(arguments.seeds), arguments.crop
+    output = arguments.output / "ablation" / f"batch-{arguments.batch_size}-crop-{crop}-rate-{arguments.rate_scale:g}"
+    runs = {(name, seed): output / f"{name}, seed {seed}" for seed, name in product(seeds, VARIANTS)}
     recipe = ["--recipe", "paper", "--dark", arguments.train[0], "--bright", arguments.train[1]]
     recipe += ["--epochs", arguments.epochs, "--rate-scale", arguments.rate_scale, "--features", arguments.features]
     recipe += ["--batch-size", arguments.batch_size, *["--crop", crop] * bool(crop)]
@@ -72,6 +72,7 @@ def summarise(scores: pd.DataFrame, logs: pd.DataFrame, output: Path) -> None:
         table = _with_intervals(values).rename_axis(heading)
         table.to_csv(output / f"{name}.csv", float_format="%.4f")
         print(table.round(3).to_string(), end="\n\n")
+    logs = logs.reindex(columns=list(CURVES))  # of a few pairs, none is held out
     held_out = logs[["validation_psnr", "validation_ssim"]].dropna().groupby(["step", "variant"]).mean()
     held_out.join(held_out.groupby("step").rank(ascending=False), rsuffix="_rank").to_csv(output / "ranking.csv")
     figure = _curves(logs)

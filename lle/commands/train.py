@@ -110,7 +110,8 @@ def train(
                 show_note(note)
             counts = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in first.data.items() if count)
             where = f"{ranks()[1]} processes of torchrun" if ranks()[1] > 1 else first.device
-            show(f"Training on {where} from step {first.step} to {first.steps}: {counts}")
+            mode = "" if first.mode == "supervised" else " without pairs"
+            show(f"Training{mode} on {where} from step {first.step} to {first.steps}: {counts}")
         task, started = bar.add_task("", total=first.steps, completed=first.step), time.monotonic()
         last_line = started
         for last in run:
@@ -126,7 +127,7 @@ def train(
             show_note(f"saved at step {last.step}; continue with: lle train --resume -o {shlex.quote(str(output))}")
         raise typer.Exit(130)
     if leads:
-        show(f"Wrote {output / WEIGHTS}; use it with: lle enhance --weights {shlex.quote(str(output / WEIGHTS))}")
+        show(f"Wrote {output / WEIGHTS}; to use it, give lle enhance --weights {shlex.quote(str(output / WEIGHTS))}")
 
 
 def _losses(progress: "Progress") -> str:

@@ -80,13 +80,14 @@ def stored_job(options: TrainingOptions, output: Path, processes: int) -> Job:
     dark, bright, *more = (list(map(Path, given[name] or settings["options"].get(name, ()))) for name in FOLDERS)
     dataset = prepare_data(recipe.data, dark, bright, output, Store(), *more)
     if not _has_same_pictures(dataset, settings):
-        raise LleError(f"the pictures have changed since {output} began; start a new run with --init instead")
+        raise LleError(f"the pictures have changed since {output} began; train into another folder")
     if options.steps or options.epochs:
-        extra = (options.steps or recipe.sized(_size_of(dataset), None, processes, options.epochs).steps) - recipe.steps
-        if extra < 0:
-            raise LleError(f"the run in {output} has {recipe.steps} steps; it can get longer, but not shorter")
         *others, last = recipe.stages
+        in_epochs = recipe.sized(_size_of(dataset), None, processes, options.epochs).stages[-1].steps
+        if (extra := options.steps - recipe.steps if options.steps else in_epochs - last.steps) < 0:
+            raise LleError(f"the run in {output} has {recipe.steps} steps; it can get longer, but not shorter")
         recipe = replace(recipe, stages=(*others, replace(last, steps=last.steps + extra)))
+        settings["options"] |= {"steps": options.steps, "epochs": options.epochs}
         settings["recipe"]["stages"][-1]["steps"] += extra
     network, parts = _build(recipe, settings["seed"])
     return Job(RunFolder.claim(output, True, dataset.paths), recipe, dataset, network, parts, settings)

@@ -43,6 +43,7 @@ class Progress:
     device: str
     notes: list[str]  # on parts that differ from those of `init`
     pairing: list[str]
+    mode: str
 
 
 def train(
@@ -83,7 +84,8 @@ def _steps(job: Job, device: torch.device, resume: bool, stop: threading.Event) 
     if resume and rank == 0 and len(log) < total:  # it may have got longer
         folder.write_settings(job.settings)
     saved_step, saved_at = len(log), time.monotonic()
-    progress = Progress(len(log), total, {}, job.dataset.counts(), str(device), job.notes, job.dataset.rules)
+    counts, rules = job.dataset.counts(), job.dataset.rules
+    progress = Progress(len(log), total, {}, counts, str(device), job.notes, rules, recipe.mode)
     yield progress
 
     for stage, end in zip(recipe.stages, itertools.accumulate(stage.steps for stage in recipe.stages)):

@@ -1,7 +1,9 @@
+import json
 import signal
 import subprocess
 import sys
 import threading
+from collections import Counter
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
@@ -177,5 +179,14 @@ def test_a_finished_run_is_extended_as_if_it_had_been_longer(lle, refused, pairs
     lle("train", "--resume", "--epochs", "2", "-o", "extended", "--device", "cpu")
     whole, extended = (pd.read_csv(f"{run}/log.csv")[["generator", "discriminator"]] for run in ("whole", "extended"))
     assert len(whole) == 6 and whole.equals(extended)
+    assert json.loads(Path("extended/settings.json").read_text())["options"]["epochs"] == 2
     assert "not shorter" in refused("train", "--resume", "--steps", "5", "-o", "extended")
     assert "either" in refused(*command, "--steps", "5", "--epochs", "1", "-o", "both")
+
+
+def test_more_epochs_are_those_of_the_last_stage(options, here):
+    first = replace(options, method="kind", steps=None, epochs=1)
+    once = Counter(progress.row.get("stage") for progress in train(first, "run", device="cpu"))
+    more = Counter(progress.row.get("stage") for progress in train(replace(first, epochs=2), "run", True, "cpu"))
+    *_, last = once
+    assert len(once) > 2 and more == {None: 1, last: once[last]}
