@@ -105,15 +105,11 @@ class PictureEnhancer:
         stops = cue.stops if cue else self._first_lift(rgb, camera_exposure) * min(1, controls.strength)
         rgb = self.exposed(rgb, stops) if stops and render else rgb
         seen_in = space if runner.method.takes_strength else None  # other guides hold maps of these very levels
-        seen = rgb if cue else as_seen(rgb, seen_in)
-        if render and not cue and seen is rgb:
-            rendered = runner.enhance(rgb, controls)
-        else:
-            guide = cue.guide if cue else runner.expose(*runner.analyse(seen), controls)
-            if not render:
-                return rgb if runner.is_idle(guide, controls) and not (controls.adjusts or stops) else rgb.view()
+        guide = cue.guide if cue else runner.expose(*runner.analyse(as_seen(rgb, seen_in)), controls)
+        if render:
             rendered = runner.render(rgb, guide, controls)
-        return to_depth(rendered, dtype) if stops else rendered
+            return to_depth(rendered, dtype) if stops else rendered
+        return rgb if runner.is_idle(guide, controls) and not (controls.adjusts or stops) else rgb.view()
 
     def _first_lift(self, rgb: Pixels, camera_exposure: float | None) -> float:
         """The stops of a RAW's lift that are a plain gain in linear light, as if it had been exposed for longer.

@@ -16,7 +16,6 @@ class Network(Method[Tensor], nn.Module):
 
     name: ClassVar[str]  # stored in weights files
     cpu_tile_pixels = 512 * 512
-    is_all_torch = False  # whether it has `summarise_tensor`
 
     @classmethod
     def from_settings(cls, settings: dict[str, Any]) -> Self:
@@ -37,7 +36,7 @@ class Network(Method[Tensor], nn.Module):
         return {}
 
     def summarise_tensor(self, image: Tensor) -> Tensor:
-        """`summarise` in torch, for a GPU and for export."""
+        """`summarise` in torch, for a network that can be exported."""
         raise NotImplementedError
 
     def render_core(self, tile: Tensor, guide: Maps, region: Tensor, core: Core) -> Tensor:

@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 
 import cv2
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
@@ -18,9 +19,7 @@ from lle.runtime.network import Maps, Network
 from lle.runtime.network_runner import NetworkRunner, to_planes
 from lle.runtime.replay import Replayed, Tensors
 from lle.runtime.runner import AUTOMATIC
-from lle.runtime.tensors import whole
 from lle.runtime.tiling import Core, Region
-from lle.runtime.transfer import fetched, kept, staged, uploaded
 
 GPU_TILE_PIXELS = 2048 * 2048
 
@@ -38,13 +37,11 @@ class TorchRunner(NetworkRunner):
         self._analysed = Replayed(lambda inputs: network.analyse(inputs["summary"]))
         self._exposed = Replayed(partial(_exposed, network))
         self._render_whole = Replayed(partial(_render_planes, network))
-        self._guided = Replayed(partial(_guided, network))
-        self._render_padded = Replayed(partial(_render_padded, network))
         self._cores = torch.get_num_threads()
         self._device_lock = threading.Lock()
 
     def multiply_adds(self, rgb: Pixels) -> int:
-        return count_multiply_adds(lambda: self.render(rgb, self.expose(*self.analyse(rgb))))
+        return count_multiply_adds(lambda: self.enhance(rgb))
 
     def to_array(self, value: Tensor) -> Pixels:
         return value.cpu().numpy()
@@ -54,7 +51,7 @@ class TorchRunner(NetworkRunner):
 
     @torch.inference_mode()
     def analyse(self, rgb: Pixels) -> tuple[Maps, Tensor]:
-        summary = self._summary(rgb)
+        summary = torch.from_numpy(self.method.summarise(rgb)).permute(2, 0, 1)[None].contiguous()
         with self._turn():
             summary = summary.to(self.device)
             return self._analysed({"summary": summary}), summary
@@ -63,24 +60,6 @@ class TorchRunner(NetworkRunner):
     def expose(self, guide: Maps, summary: Tensor, controls: Controls = AUTOMATIC) -> Maps:
         with self._turn():
             return self._exposed(guide | {"summary": summary, "strength": summary.new_full((), controls.strength)})
-
-    def enhance(self, rgb: Pixels, controls: Controls = AUTOMATIC) -> Pixels:
-        fits = rgb.shape[0] * rgb.shape[1] <= self.method.geometry.whole * self.tile_pixels
-        if self.device.type == "cuda" and fits and controls.needs_method:
-            with suppress(torch.OutOfMemoryError):
-                return self.in_one_visit(rgb, controls)
-        return super().enhance(rgb, controls)
-
-    @torch.inference_mode()
-    def in_one_visit(self, rgb: Pixels, controls: Controls) -> Pixels:
-        """A GPU takes less time for all the steps than the CPU for its part between them."""
-        pixels, summary = staged(rgb, self.device), None if self.network.is_all_torch else self._summary(rgb)
-        with self._turn():
-            planes = uploaded(pixels, self.device)
-            source = {"planes": planes} if summary is None else {"summary": summary.to(self.device)}
-            guide = self._guided(source | {"strength": torch.full((), controls.strength, device=self.device)})
-            result = fetched(self._render_padded(self._controlled(guide, controls) | {"planes": planes})["planes"])
-        return self.render(rgb, guide, controls) if self.is_idle(guide, controls) else kept(result)
 
     @contextmanager
     def shared(self, threads: int) -> Iterator[Callable[[int], None]]:
@@ -97,48 +76,30 @@ class TorchRunner(NetworkRunner):
             torch.set_num_threads(cores)
         return nullcontext() if self.device.type == "cpu" else self._device_lock
 
-    def _summary(self, rgb: Pixels) -> Tensor:
-        return torch.from_numpy(self.method.summarise(rgb)).permute(2, 0, 1)[None].contiguous()
-
     @torch.inference_mode()
     def _render_tile(
         self, guide: Maps, controls: Controls, is_idle: bool, tile: Pixels, region: Region, core: Core
     ) -> Pixels:
-        network, place = None if is_idle else self.network, torch.tensor([region], dtype=torch.float32)
-        if self.device.type == "cpu":
-            with self._turn():
-                inputs = guide | {"planes": torch.from_numpy(to_planes(tile)), "region": place}
-                return cv2.merge(list(_render_planes(network, inputs, core)["planes"].contiguous().numpy()))
         is_whole = tile.shape[0] >= region.picture_height and tile.shape[1] >= region.picture_width
-        pixels = staged(tile, self.device)
         with self._turn():
-            inputs = guide | {"planes": uploaded(pixels, self.device), "region": place.to(self.device)}
-            if is_whole and network:  # the tiles of one picture differ in shape, so they are not replayed
-                return fetched(self._render_whole(inputs)["planes"]).numpy()[core]
-            return fetched(_render_planes(network, inputs, core)["planes"]).numpy()
+            place = torch.tensor([region], dtype=torch.float32, device=self.device)
+            inputs = guide | {"planes": _to_planes(tile, self.device), "region": place}
+            if is_whole and not is_idle:  # the tiles of one picture differ in shape, so they are not replayed
+                return _to_pixels(self._render_whole(inputs)["planes"])[core]
+            return _to_pixels(_render_planes(None if is_idle else self.network, inputs, core)["planes"])
 
 
 def _render_planes(network: Network | None, inputs: Tensors, core: Core | None = None) -> Tensors:
     """From 3 x H x W levels to levels of the same type. `inputs` holds the guide too."""
     planes, region = inputs["planes"], inputs["region"]
-    tile = _to_image(planes, inputs.get("input_gain", 1))
+    full = 1 if planes.is_floating_point() else torch.iinfo(planes.dtype).max
+    tile = planes[None].float().mul_(inputs.get("input_gain", 1) / full)
     image = rendered = tile[..., *core] if core else tile
     if network:
-        with _half_precision(tile):
+        with torch.autocast(planes.device.type, torch.float16, enabled=planes.is_cuda, cache_enabled=False):
             rendered = network.render_core(tile, inputs, region, core) if core else network.render(tile, inputs, region)
-    return _to_levels(graded(image, rendered, inputs), planes.dtype)
-
-
-def _render_padded(network: Network, inputs: Tensors) -> Tensors:
-    image = _to_image(inputs["planes"])
-    with _half_precision(image):
-        rendered = network.render_padded(image, inputs, whole(image))
-    return _to_levels(graded(image, rendered, inputs), inputs["planes"].dtype)
-
-
-def _guided(network: Network, inputs: Tensors) -> Maps:
-    summary = inputs["summary"] if "summary" in inputs else network.summarise_tensor(_to_image(inputs["planes"]))
-    return network.expose(network.analyse(summary), summary, inputs["strength"])
+    output = graded(image, rendered, inputs)
+    return {"planes": (output.mul_(full).round_().to(planes.dtype) if full > 1 else output)[0]}
 
 
 def _exposed(network: Network, inputs: Tensors) -> Maps:
@@ -147,17 +108,18 @@ def _exposed(network: Network, inputs: Tensors) -> Maps:
     return network.expose(guide, summary, strength)
 
 
-def _half_precision(like: Tensor) -> torch.autocast:
-    return torch.autocast(like.device.type, torch.float16, enabled=like.is_cuda, cache_enabled=False)
+def _to_planes(pixels: Pixels, device: torch.device) -> Tensor:
+    """A GPU reorders the channels itself."""
+    if device.type == "cpu":
+        return torch.from_numpy(to_planes(pixels))
+    flat = torch.from_numpy(np.require(pixels.ravel(), requirements="W"))
+    return flat.to(device).view(pixels.shape).permute(2, 0, 1).contiguous()
 
 
-def _to_image(planes: Tensor, gain: Tensor | float = 1) -> Tensor:
-    full = 1 if planes.is_floating_point() else torch.iinfo(planes.dtype).max
-    return planes[None].to(torch.float32, copy=True).mul_(gain / full)
-
-
-def _to_levels(image: Tensor, dtype: torch.dtype) -> Tensors:
-    return {"planes": (image if dtype.is_floating_point else image.mul_(torch.iinfo(dtype).max).round_().to(dtype))[0]}
+def _to_pixels(planes: Tensor) -> Pixels:
+    if not planes.is_cpu:
+        return planes.permute(1, 2, 0).contiguous().cpu().numpy()
+    return cv2.merge(list(planes.contiguous().numpy()))
 
 
 def fold_batch_norm(network: Network) -> Network:

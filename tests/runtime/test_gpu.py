@@ -68,18 +68,6 @@ def test_every_network_can_be_recorded(name):
     assert not crossings.found
 
 
-@pytest.mark.parametrize("name", ["compact", "fast", "supervised", "gladnet", "zero-dce"])
-@pytest.mark.parametrize("controls", [Controls(), Controls(0.6, exposure=0.5, warmth=0.3)])
-def test_one_visit_gives_the_same_picture(name, controls):
-    runner, dark = in_torch(name).runner, dark_photo()[:77, :99]
-    assert gap(runner.in_one_visit(dark, controls), runner.enhance(dark, controls)) <= 1
-
-
-def test_one_visit_leaves_a_good_picture_alone():
-    white = np.full((40, 50, 3), 200, np.uint8)
-    assert in_torch("compact").runner.in_one_visit(white, Controls()) is white
-
-
 @pytest.mark.parametrize(("mode", "shape"), list(product(["supervised", "unsupervised"], ["slim", "compact", "paper"])))
 def test_our_losses_can_be_recorded(options, tmp_path, mode, shape):
     job, stages = samplers(replace(options, mode=mode, shape=shape), tmp_path)

@@ -26,7 +26,6 @@ TonePath = CurveGuide | FinishingGuide
 class Generator(Network):
     name = "lsgan"
     cpu_tile_pixels = 880 * 880
-    is_all_torch = True
 
     def __init__(self, settings: GeneratorSettings) -> None:
         super().__init__()

@@ -13,7 +13,7 @@ from lle.runtime.network import Maps, Network
 class ToneAlone(Network):
     name = Generator.name
     cpu_tile_pixels = Method.cpu_tile_pixels
-    takes_strength = is_all_torch = True
+    takes_strength = True
 
     def __init__(self, generator: Generator) -> None:
         super().__init__()
