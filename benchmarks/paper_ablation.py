@@ -63,7 +63,7 @@ def summarise(scores: pd.DataFrame, logs: pd.DataFrame, output: Path) -> None:
     """`ranking.csv` shows whether the runs were long enough. The loss, averaged over a run, shows how fast it fell."""
     measures = {title: scores[title].unstack("Method")[list(VARIANTS)] for title in map(str.upper, SCORES)}
     measures["Mean loss"] = logs["perceptual"].groupby(["seed", "variant"]).mean().unstack()[list(VARIANTS)]
-    # Runs of one seed see the same batches, which move them alike, so a difference is taken within each seed.
+    # Runs of one seed see the same batches, so a difference is taken within each seed.
     gaps = {
         title: pd.DataFrame({claim: by_seed[own] - by_seed[other] for claim, (own, other) in CLAIMS.items()})
         for title, by_seed in measures.items()

@@ -10,14 +10,14 @@ import numpy as np
 
 from lle.base.errors import LleError
 from lle.base.parallel import map_ahead
-from lle.base.pixels import Pixels, resized, shrunk, srgb_to_linear, to_depth, to_float, to_rgb
+from lle.base.pixels import Pixels, resized, shrunk, srgb_to_linear, to_depth, to_float
 from lle.enhancing.pictures import Cue, PictureEnhancer
 from lle.enhancing.shots import GRID
 from lle.enhancing.steady import steady_guides, with_neighbours
 from lle.enhancing.tasks import Choices, Task
-from lle.media.colour import ColourSpace, as_seen, in_srgb_tone
+from lle.media.colour import ColourSpace, as_seen
 from lle.media.folders import comparable
-from lle.media.levels import normalised
+from lle.media.levels import normalised, working_levels
 from lle.media.read import read_picture
 
 RATE = 25  # stills a second, as a time-lapse is played
@@ -74,8 +74,7 @@ def _cued_shot(enhancer: PictureEnhancer, tasks: list[Task], lock: bool) -> Iter
 def _view_of(task: Task) -> Pixels | None:
     try:
         picture = normalised(read_picture(task.source))
-        space = ColourSpace.of(picture)
-        return as_seen(shrunk(to_depth(to_rgb(in_srgb_tone(picture.colour, space)), np.uint16), VIEW_PIXELS), space)
+        return as_seen(shrunk(to_depth(working_levels(picture), np.uint16), VIEW_PIXELS), ColourSpace.of(picture))
     except LleError:
         return None
 

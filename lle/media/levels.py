@@ -27,8 +27,7 @@ def normalised(picture: Picture) -> Picture:
 
 
 def working_levels(picture: Picture) -> Pixels:
-    """RGB on sRGB's tone curve, at the depth that keeps every level."""
-    picture = normalised(picture)
+    """Of a `normalised` picture: RGB on sRGB's tone curve, at the depth that keeps every level."""
     return to_rgb(in_srgb_tone(picture.colour, ColourSpace.of(picture)))
 
 

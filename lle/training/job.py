@@ -83,8 +83,11 @@ def stored_job(options: TrainingOptions, output: Path, processes: int) -> Job:
         raise LleError(f"the pictures have changed since {output} began; train into another folder")
     if options.steps or options.epochs:
         *others, last = recipe.stages
-        in_epochs = recipe.sized(_size_of(dataset), None, processes, options.epochs).stages[-1].steps
-        if (extra := options.steps - recipe.steps if options.steps else in_epochs - last.steps) < 0:
+        if options.steps:
+            extra = options.steps - recipe.steps
+        else:
+            extra = recipe.sized(_size_of(dataset), None, processes, options.epochs).stages[-1].steps - last.steps
+        if extra < 0:
             raise LleError(f"the run in {output} has {recipe.steps} steps; it can get longer, but not shorter")
         recipe = replace(recipe, stages=(*others, replace(last, steps=last.steps + extra)))
         settings["options"] |= {"steps": options.steps, "epochs": options.epochs}

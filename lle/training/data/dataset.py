@@ -14,7 +14,7 @@ from lle.base.files import resolved
 from lle.base.parallel import map_ahead
 from lle.base.pixels import Pixels, to_depth, white
 from lle.media.folders import list_pictures, stem_key
-from lle.media.levels import working_levels
+from lle.media.levels import normalised, working_levels
 from lle.media.pair_lists import listed_pairs
 from lle.media.pairing import only, pair
 from lle.media.read import read_picture
@@ -52,7 +52,7 @@ class Store:
 
     def __getitem__(self, path: Path) -> Pixels:
         if (rgb := self._kept.get(path)) is None:
-            rgb = working_levels(read_picture(path))
+            rgb = working_levels(normalised(read_picture(path)))
             rgb = to_depth(rgb, np.uint16) if rgb.dtype == np.float32 else rgb
             with self._lock:
                 if rgb.nbytes <= self._room and path not in self._kept:
