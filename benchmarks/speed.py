@@ -98,6 +98,11 @@ def released(scratch: Path) -> Path:
     return release
 
 
+def show_speed_ups(title: str, times: dict[str, list[float]]) -> None:
+    rows: list[list[object]] = [[job, then, now, f"{then / now:.1f}x"] for job, (then, now) in times.items()]
+    show(f"{title}, against the last release", ["Job", "Then", "Now", "Ratio"], rows)
+
+
 def enhancing(scratch: Path, method: str, code: Path = ROOT) -> Callable[[Path], object]:
     options = ("-o", scratch / "out", "--overwrite", "--device", "cpu", "-m", method)
     return lambda source: lle("enhance", source, *options, code=code)
@@ -117,7 +122,7 @@ def against_sci(data: Path, scratch: Path) -> None:
 
 def single_files(data: Path, scratch: Path) -> None:
     """Whole commands, start-up included."""
-    release, large, turned = released(scratch), dark_picture(*SIZES["12 MP"]), Image.Exif()
+    codes, large, turned = (released(scratch), ROOT), dark_picture(*SIZES["12 MP"]), Image.Exif()
     turned[ExifTags.Base.Orientation] = 6
     Image.fromarray(large).save(scratch / "turned.jpg", exif=turned)
     write_picture(scratch / "a.png", Picture(large))
@@ -130,16 +135,16 @@ def single_files(data: Path, scratch: Path) -> None:
         "12 MP 16-bit TIFF in Adobe RGB": (scratch / "a.tif", "fast"),
         "12 MP HEIC": (scratch / "a.heic", "fast"),
     }
-    rows: list[list[object]] = []
-    for name, (source, method) in jobs.items():
-        then, now = race(*(partial(enhancing(scratch, method, code), source) for code in (release, ROOT)), seconds=8)
-        rows.append([name, method, then, now, f"{then / now:.1f}x"])
-    show("Seconds for one file, against the last release", ["File", "Method", "Then", "Now", "Ratio"], rows)
+    times = {
+        f"{name}, {method}": race(*(partial(enhancing(scratch, method, code), source) for code in codes), seconds=8)
+        for name, (source, method) in jobs.items()
+    }
+    show_speed_ups("Seconds for one file", times)
 
 
 def against_release(data: Path, scratch: Path) -> None:
     """Whole commands, with the start-up taken off."""
-    release = released(scratch)
+    codes = released(scratch), ROOT
     jobs = []
     for size, count in (("600x400", 100), ("1080p", 16), ("12 MP", 5)):
         folder = photos(scratch / size, size, count + 1)
@@ -147,16 +152,16 @@ def against_release(data: Path, scratch: Path) -> None:
     for method, count in (("compact", 30), ("fast", 150)):
         short, long = (dark_clip(scratch / f"{frames}.mp4", frames) for frames in (4, 4 + count))
         jobs.append(("A frame of 1080p video", method, short, long, count))
-    rows: list[list[object]] = []
-    for name, method, few, many, count in jobs:
-        then, now = each_further([enhancing(scratch, method, code) for code in (release, ROOT)], few, many, count)
-        rows.append([name, method, then, now, f"{then / now:.1f}x"])
-    show("Seconds against the last release", ["Job", "Method", "Then", "Now", "Ratio"], rows)
+    times = {
+        f"{name}, {method}": each_further([enhancing(scratch, method, code) for code in codes], few, many, count)
+        for name, method, few, many, count in jobs
+    }
+    show_speed_ups("Seconds for each further one", times)
 
 
 def research(data: Path, scratch: Path) -> None:
     """Whole commands, start-up included."""
-    release, dark, bright, runs = released(scratch), scratch / "dark", scratch / "bright", itertools.count()
+    codes, dark, bright, runs = (released(scratch), ROOT), scratch / "dark", scratch / "bright", itertools.count()
     for index in range(16):
         pixels = np.roll(dark_picture(*SIZES["600x400"]), 37 * index, axis=(0, 1))
         write_picture(dark / f"{index}.png", Picture(pixels))
@@ -177,11 +182,8 @@ def research(data: Path, scratch: Path) -> None:
     def run(job: list[object], code: Path) -> None:
         lle(*job, *[scratch / f"out-{next(runs)}"] * (job[-1] == "-o"), code=code)
 
-    rows: list[list[object]] = []
-    for name, job in jobs.items():
-        then, now = race(*(partial(run, job, code) for code in (release, ROOT)), seconds=6)
-        rows.append([name, then, now, f"{then / now:.1f}x"])
-    show("Seconds against the last release", ["Command", "Then", "Now", "Ratio"], rows)
+    times = {name: race(*(partial(run, job, code) for code in codes), seconds=6) for name, job in jobs.items()}
+    show_speed_ups("Seconds for each command", times)
 
 
 def cores(data: Path, scratch: Path) -> None:
