@@ -29,6 +29,7 @@ CLAIMS = {
     "5x5 beats 3x3": (WHOLE, "3x3 kernels"),
     "The Transformer beats a CNN": (WHOLE, "CNN discriminator"),
 }
+AVERAGE = 0.995  # at the paper's constant rate, the last weights' PSNR swings by more than the variants differ
 SCORES = ("psnr", "ssim", "niqe")
 CURVES = {"perceptual": "Perceptual loss", "validation_psnr": "Held-out PSNR, dB", "validation_ssim": "Held-out SSIM"}
 
@@ -39,7 +40,7 @@ def ablation(arguments: Namespace) -> None:
     runs = {(name, seed): output / f"{name}, seed {seed}" for seed, name in product(seeds, VARIANTS)}
     recipe = ["--recipe", "paper", "--dark", arguments.train[0], "--bright", arguments.train[1]]
     recipe += ["--epochs", arguments.epochs, "--rate-scale", arguments.rate_scale, "--features", arguments.features]
-    recipe += ["--batch-size", arguments.batch_size, *["--crop", crop] * bool(crop)]
+    recipe += ["--batch-size", arguments.batch_size, *["--crop", crop] * bool(crop), "--average", AVERAGE]
     run_all(
         (
             ["train", *recipe, *VARIANTS[name], "--seed", seed, "-o", run, *["--resume"] * run.exists()]

@@ -56,6 +56,10 @@ def train(
     batch_size: Annotated[int | None, _recipe("Pictures a step, on each process.", min=1)] = None,
     crop: Annotated[int | None, _recipe("Side of the training crops.", max=2048)] = None,
     rate_scale: Annotated[float | None, _recipe("Multiplies every learning rate.", min=1e-6)] = None,
+    average: Annotated[
+        float | None,
+        _recipe("Decay of the moving average of the weights, which the run delivers; 0 for the last ones."),
+    ] = None,
     seed: Annotated[int | None, _recipe("0 by default.", min=0, max=2**32)] = None,
     features: Annotated[str | None, _recipe("For the perceptual loss: vgg16, vgg19 or a file.")] = None,
     bfloat16: Annotated[
@@ -89,6 +93,7 @@ def train(
         batch_size=batch_size,
         crop=crop,
         rate_scale=rate_scale,
+        average=average,
         seed=seed,
         features=features,
         bfloat16=bfloat16,

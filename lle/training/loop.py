@@ -119,7 +119,7 @@ def _steps(job: Job, device: torch.device, resume: bool, stop: threading.Event) 
                     optimiser.step()
                 decay = min(recipe.average, (1 + step - first) / (2 + stage.lateness + step - first))
                 get_ema_multi_avg_fn(decay)(averaged, live, None)
-                if done == end:
+                if done == end < total:
                     job.network.load_state_dict(average.state_dict())
 
                 # The record.

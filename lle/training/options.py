@@ -46,6 +46,7 @@ class TrainingOptions:
     tone_only: tuple[Path, ...] = ()
     pairs: tuple[Path, ...] = ()
     epochs: int | None = None
+    average: float | None = None
 
     def __post_init__(self) -> None:
         for name in (*FOLDERS, "stages"):
@@ -65,6 +66,9 @@ class TrainingOptions:
         if self.rate_scale is not None:
             check_number("rate_scale", self.rate_scale, 1e-6)
             tidy["rate_scale"] = float(self.rate_scale)
+        if self.average is not None:
+            check_number("average", self.average, 0, 0.9999)
+            tidy["average"] = float(self.average)
         if self.init is not None:
             tidy["init"] = as_path("init", self.init)
         if self.features is not None:

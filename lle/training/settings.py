@@ -71,7 +71,9 @@ def decide_settings(options: TrainingOptions) -> Settings:
         _check_choice("stage", name, [stage.name for stage in recipe.stages])
     stages = [stage for stage in recipe.stages if stage.name in options.stages or not options.stages]
     adjusted = tuple(_adjusted(stage, options, fine_tunes=bool(start)) for stage in stages)
-    return Settings(replace(recipe, stages=adjusted, features=options.features or recipe.features), start)
+    features = options.features or recipe.features
+    average = recipe.average if options.average is None else options.average
+    return Settings(replace(recipe, stages=adjusted, features=features, average=average), start)
 
 
 def _discriminator_of(recipe: Recipe | None) -> tuple[int, bool]:

@@ -172,16 +172,28 @@ def test_a_finished_run_is_extended_as_if_it_had_been_longer(lle, refused, pairs
         "--features",
         tiny_vgg,
     ]
-    command += ["--crop", "32", "--batch-size", "4", "--device", "cpu"]
+    command += ["--crop", "32", "--batch-size", "4", "--device", "cpu", "--average", "0.9"]
     lle(*command, "--epochs", "2", "-o", "whole")
     lle(*command, "--steps", "3", "-o", "extended")
     lle("train", "--resume", "--steps", "4", "-o", "extended", "--device", "cpu")
     lle("train", "--resume", "--epochs", "2", "-o", "extended", "--device", "cpu")
     whole, extended = (pd.read_csv(f"{run}/log.csv")[["generator", "discriminator"]] for run in ("whole", "extended"))
-    assert len(whole) == 6 and whole.equals(extended)
+    assert len(whole) == 6 and whole.equals(extended) and same_weights("whole", "extended")
     assert json.loads(Path("extended/settings.json").read_text())["options"]["epochs"] == 2
     assert "not shorter" in refused("train", "--resume", "--steps", "5", "-o", "extended")
     assert "either" in refused(*command, "--steps", "5", "--epochs", "1", "-o", "both")
+
+
+def test_the_average_changes_what_a_run_delivers_and_not_how_it_learns(options, here):
+    runs = {"first": (1, 0.05), "last": (2, 0), "averaged": (2, 0.05)}
+    for run, (steps, average) in runs.items():
+        list(train(replace(options, recipe="paper", steps=steps, average=average), run, device="cpu"))
+    first, last, averaged = (
+        torch.load(f"{run}/checkpoint.pt", weights_only=True)["average"]["backbone.head.weight"] for run in runs
+    )
+    assert not torch.allclose(averaged, last, 0, 1e-7)
+    assert torch.allclose(averaged, 0.05 * first + 0.95 * last, 0, 1e-7) and not same_weights("last", "averaged")
+    assert pd.read_csv("last/log.csv")["generator"].equals(pd.read_csv("averaged/log.csv")["generator"])
 
 
 def test_more_epochs_are_those_of_the_last_stage(options, here):
