@@ -30,6 +30,7 @@ CLAIMS = {
     "The Transformer beats a CNN": (WHOLE, "CNN discriminator"),
 }
 AVERAGE = 0.995  # at the paper's constant rate, the last weights' PSNR swings by more than the variants differ
+STEADY_CHECKS = 3
 SCORES = ("psnr", "ssim", "niqe")
 CURVES = {"perceptual": "Perceptual loss", "validation_psnr": "Held-out PSNR, dB", "validation_ssim": "Held-out SSIM"}
 
@@ -61,7 +62,7 @@ def ablation(arguments: Namespace) -> None:
 
 
 def summarise(scores: pd.DataFrame, logs: pd.DataFrame, output: Path) -> None:
-    """`ranking.csv` shows whether the runs were long enough. The loss, averaged over a run, shows how fast it fell."""
+    """The ranking shows whether the runs were long enough. The loss, averaged over a run, shows how fast it fell."""
     measures = {title: scores[title].unstack("Method")[list(VARIANTS)] for title in map(str.upper, SCORES)}
     measures["Mean loss"] = logs["perceptual"].groupby(["seed", "variant"]).mean().unstack()[list(VARIANTS)]
     # Runs of one seed see the same batches, so a difference is taken within each seed.
@@ -75,10 +76,22 @@ def summarise(scores: pd.DataFrame, logs: pd.DataFrame, output: Path) -> None:
         print(table.round(3).to_string(), end="\n\n")
     logs = logs.reindex(columns=list(CURVES))  # of a few pairs, none is held out
     held_out = logs[["validation_psnr", "validation_ssim"]].dropna().groupby(["step", "variant"]).mean()
-    held_out.join(held_out.groupby("step").rank(ascending=False), rsuffix="_rank").to_csv(output / "ranking.csv")
+    ranks = held_out.groupby("step").rank(ascending=False)
+    held_out.join(ranks, rsuffix="_rank").to_csv(output / "ranking.csv")
+    for column in ranks if len(ranks) else ():
+        print(f"{CURVES[column]}: {_steadiness(ranks[column].unstack())}")
     figure = _curves(logs)
     for suffix in ("pdf", "png"):
         figure.savefig(output / f"curves.{suffix}")
+
+
+def _steadiness(ranks: pd.DataFrame) -> str:
+    """`ranks` has a row for each check."""
+    is_final = ranks.eq(ranks.iloc[-1]).all(axis=1)
+    held = ranks.index[is_final[::-1].cummin()[::-1]]
+    if len(held) < STEADY_CHECKS:
+        return f"the ranking changed within the last {STEADY_CHECKS} checks; give more --epochs"
+    return f"the ranking has held since step {held[0]}"
 
 
 def _with_intervals(measures: dict[str, pd.DataFrame]) -> pd.DataFrame:
