@@ -77,7 +77,7 @@ def summarise(scores: pd.DataFrame, logs: pd.DataFrame, output: Path) -> None:
     logs = logs.reindex(columns=list(CURVES))  # of a few pairs, none is held out
     held_out = logs[["validation_psnr", "validation_ssim"]].dropna().groupby(["step", "variant"]).mean()
     ranks = held_out.groupby("step").rank(ascending=False)
-    held_out.join(ranks, rsuffix="_rank").to_csv(output / "ranking.csv")
+    held_out.join(ranks.add_suffix("_rank")).to_csv(output / "ranking.csv")
     for column in ranks if len(ranks) else ():
         print(f"{CURVES[column]}: {_steadiness(ranks[column].unstack())}")
     figure = _curves(logs)
