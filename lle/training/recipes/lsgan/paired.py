@@ -10,7 +10,7 @@ from lle.base.stored import stored
 from lle.methods.lsgan.curve import logit, mean_of
 from lle.methods.lsgan.curve_guide import CurveGuide
 from lle.runtime.network import Maps
-from lle.runtime.tensors import full_precision, grey
+from lle.runtime.tensors import full_precision
 from lle.training.plan import Terms
 from lle.training.recipes.lsgan.forward import Forward, Job
 from lle.training.recipes.terms import (
@@ -23,7 +23,6 @@ from lle.training.recipes.terms import (
 
 NEEDS_LIFT = 0.006  # a label less than this above its input means: leave the picture alone
 HIGHLIGHT = 0.88
-USUAL_MEAN, USUAL_DARK_MEAN = 0.45, 0.05
 
 
 @dataclass(frozen=True)
@@ -40,22 +39,6 @@ class Exposure(Job):
                 "exposure": _exposure_error(forward.curve, maps, mean_of(dark), mean_of(label)),
                 "curve": _tone_error(forward.lifted_thumbnail, label),
             }
-
-
-@dataclass(frozen=True)
-class Levels(Job):
-    """Without a tone path, only the attention maps can tell the U-Net how bright the scene is, and should be.
-
-    Each map is 1 - grey plus or minus one of those two levels, so their mean is still what the paper asks for.
-    """
-
-    stored_as = "levels"
-
-    def __call__(self, forward: Forward) -> Terms:
-        gates, dark, label = forward.maps["gates"].float(), forward.batch.summary, forward.batch.bright_summary
-        wanted, current = 3 * (mean_of(label) - USUAL_MEAN), (mean_of(dark) / USUAL_DARK_MEAN + 0.08).log() / 5
-        offsets = torch.cat([wanted, -wanted, current, -current], dim=1).repeat(1, gates.shape[1] // 4, 1, 1)
-        return {"levels": F.l1_loss(gates, (1 - grey(dark) + offsets).clamp(min=0))}
 
 
 @dataclass(frozen=True)
