@@ -128,8 +128,8 @@ def test_added_parts_get_statistics_and_dropped_ones_are_named(lle, folders, qui
     assert "dropped" in dropped and "backbone.attention, guide" in dropped
     added = lle(*command, "--init", "run/weights.safetensors", "--variant", "both", "-o", "both").err
     assert "start fresh: backbone.attention, guide" in added
-    before, after = state_of("run")["parts"], state_of("both")["parts"]
-    for name in (name for name in after if name.startswith("network") and name.endswith("running_mean")):
+    before, after = state_of("run")["average"], state_of("both")["average"]
+    for name in (name for name in after if name.endswith("running_mean")):
         assert torch.equal(after[name], before[name]) if name in before else after[name].any()
 
 
