@@ -1,5 +1,6 @@
 """What a user asks of a training run."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ RANGES = {
     "seed": (0, 2**32),
     "kernel": (1, 13),
 }
+REAL_RANGES = {"rate_scale": (1e-6, math.inf), "average": (0, 0.9999)}
 FOLDERS = ("dark", "bright", "tone_only", "pairs")
 NAMES = ("method", "mode", "recipe", "shape", "variant", "curve", "discriminator")
 
@@ -63,12 +65,10 @@ class TrainingOptions:
             if (value := getattr(self, name)) is not None:
                 check_number(name, value, least, most, whole=True)
                 tidy[name] = int(value)
-        if self.rate_scale is not None:
-            check_number("rate_scale", self.rate_scale, 1e-6)
-            tidy["rate_scale"] = float(self.rate_scale)
-        if self.average is not None:
-            check_number("average", self.average, 0, 0.9999)
-            tidy["average"] = float(self.average)
+        for name, limits in REAL_RANGES.items():
+            if (value := getattr(self, name)) is not None:
+                check_number(name, value, *limits)
+                tidy[name] = float(value)
         if self.init is not None:
             tidy["init"] = as_path("init", self.init)
         if self.features is not None:
