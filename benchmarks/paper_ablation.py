@@ -90,7 +90,7 @@ def _steadiness(ranks: pd.DataFrame) -> str:
     is_final = ranks.eq(ranks.iloc[-1]).all(axis=1)
     held = ranks.index[is_final[::-1].cummin()[::-1]]
     if len(held) < STEADY_CHECKS:
-        return f"the ranking changed within the last {STEADY_CHECKS} checks; give more --epochs"
+        return f"the ranking has not held for {STEADY_CHECKS} checks; give more --epochs"
     return f"the ranking has held since step {held[0]}"
 
 
