@@ -3,8 +3,12 @@ import torch
 from skimage import data
 
 from lle.methods.lsgan.discriminator import Discriminator
+from lle.methods.lsgan.generator import Generator
+from lle.methods.lsgan.settings import SHAPES
 from lle.training.muon import Muon
+from lle.training.plan import Batch
 from lle.training.recipes import features, terms
+from lle.training.recipes.lsgan.paired import AtTheLabelsLevels
 from lle.training.recipes.lsgan.slim import in_tone_of
 
 
@@ -46,6 +50,16 @@ def test_each_side_of_the_contest_trains_only_itself():
     weight = discriminator.patch_embedding.weight
     for loss, reached in ((fooling, [True, False]), (judging, [False, True])):
         assert [grad is not None for grad in torch.autograd.grad(loss, [fake, weight], allow_unused=True)] == reached
+
+
+def test_maps_that_tell_the_levels_still_average_to_the_papers():
+    dark = torch.linspace(0.02, 0.1, 256).view(1, 1, 16, 16).expand(2, 3, -1, -1)
+    label = torch.tensor([0.4, 0.5]).view(2, 1, 1, 1).expand_as(dark)
+    batch = Batch(dark, label, torch.tensor([[0.0, 0, 16, 16]] * 2), dark, label)
+    gates = AtTheLabelsLevels.forward({"network": Generator(SHAPES["paper"])}, batch, True).maps["gates"]
+    for level in gates.split([16, 32, 64], dim=1):
+        assert torch.allclose(level.mean(1), 1 - dark[:, 0], atol=1e-5)
+        assert (level[0] - level[1]).abs().max() > 0.1
 
 
 def test_muon_steps_equally_far_in_every_direction():

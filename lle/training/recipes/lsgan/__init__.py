@@ -8,7 +8,7 @@ from lle.base.errors import LleError
 from lle.base.stored import to_data
 from lle.training.plan import THUMBNAILS_ONLY, WARM_THEN_FADE, Design, Optimiser, Recipe, Recipes, Schedule, Stage
 from lle.training.recipes.lsgan.forward import Job, Jobs
-from lle.training.recipes.lsgan.paired import Exposure, Restoration
+from lle.training.recipes.lsgan.paired import AtTheLabelsLevels, Exposure, Levels, Restoration
 from lle.training.recipes.lsgan.published import Contest, Likeness, MapLikeness, Smoothness
 from lle.training.recipes.lsgan.slim import AtItsOwnTone, AtTheLabelsTone, Finishing
 from lle.training.recipes.lsgan.slim_unpaired import DISCRIMINATORS, OnThumbnails, Restraint, TwoContests, Verdict
@@ -41,27 +41,34 @@ def _in_one_network(design: Design, long: bool) -> Recipe:
     restoration = Restoration(ssim=0.6, structure=8, texture=0.5, hue=2, highlights=0)
     u_net = tuple(f"network.backbone.{part}" for part in ("encoder", "reduce", "decoder"))
 
-    maps = MapLikeness(0.003, "relative", 2)  # it also keeps the gates from closing
+    def optimisers(rate: float, with_maps: bool) -> tuple[Optimiser, ...]:
+        maps = (adamw(("network",), rate / 8),) * with_maps
+        return _muon(u_net, rate)[0], adamw(("network.backbone",), rate / 2), *maps
 
-    def optimisers(rate: float) -> tuple[Optimiser, ...]:
-        return _muon(u_net, rate)[0], adamw(("network.backbone",), rate / 2), adamw(("network",), rate / 8)
-
-    restore = Stage(
+    stage = partial(Stage, data="paired", vary=True, simulated_share=0.25)
+    # Through the U-Net alone, the maps' gradient is so noisy that they stay nearly the same for every picture.
+    guide = stage(
+        "guide",
+        loss=Jobs(True, (Levels(),)),
+        optimisers=_muon(("network.guide",), 2e-3, ((0, 0.02), (0.012, 1), (0.4, 1), (1, 0.01))),
+        batch_size=32,
+        crop=THUMBNAILS_ONLY,
+        steps=10000 if long else 5000,
+        simulated_share=0.5,
+    )
+    restore = stage(
         "restore",
-        "paired",
-        Jobs(True, (restoration, maps)),
-        optimisers(2e-3),
-        batch_size=16 if long else 8,
-        crop=192 if long else 64,
-        steps=6000 if long else 5000,
-        vary=True,
-        simulated_share=0.25,
+        loss=(Jobs if design.fine_tunes else AtTheLabelsLevels)(True, (restoration,)),
+        optimisers=optimisers(2e-3, design.fine_tunes),  # given weights may have maps of another meaning
+        batch_size=32 if long else 8,
+        crop=128 if long else 64,
+        steps=10000 if long else 8000,
         frozen_norm=True,  # one well-lit picture would change its whole batch's scale, and so its brightness
     )
     settle = replace(restore, name="settle", steps=200, frozen_norm=False)
     pictures, side = (4, 128) if long else (2, 64)
     published = (
-        maps,
+        MapLikeness(0.003, "relative", 2),
         Likeness(0.03, "relative", pictures, side),
         Smoothness(0.002),
         _contest(design, 0.002, pictures, side),
@@ -70,13 +77,13 @@ def _in_one_network(design: Design, long: bool) -> Recipe:
         restore,
         name="adversarial",
         loss=Jobs(True, (restoration, *published)),
-        optimisers=(*optimisers(2e-4), DISCRIMINATOR),
+        optimisers=(*optimisers(2e-4, True), DISCRIMINATOR),
         batch_size=16 if long else 4,
         crop=192 if long else 128,
         steps=1500 if long else 400,
     )
-    name = "long" if long else "default"
-    return Recipe(name, "compact", (settle, restore, adversarial), to_data(design.generator), average=0.998)
+    stages = (*[guide] * design.generator.attention_map, settle, restore, adversarial)
+    return Recipe("long" if long else "default", "compact", stages, to_data(design.generator), average=0.998)
 
 
 def _slim(design: Design, long: bool) -> Recipe:
@@ -265,11 +272,13 @@ _LOSSES = (
     Jobs,
     AtTheLabelsTone,
     AtItsOwnTone,
+    AtTheLabelsLevels,
     Finishing,
     OnThumbnails,
     Verdict,
     Restraint,
     Exposure,
+    Levels,
     Restoration,
     Pool,
     Denoising,

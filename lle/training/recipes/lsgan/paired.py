@@ -1,6 +1,7 @@
 """What labels teach: exposure on thumbnails, and restoration on crops."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 import torch.nn.functional as F
@@ -10,9 +11,9 @@ from lle.base.stored import stored
 from lle.methods.lsgan.curve import logit, mean_of
 from lle.methods.lsgan.curve_guide import CurveGuide
 from lle.runtime.network import Maps
-from lle.runtime.tensors import full_precision
+from lle.runtime.tensors import full_precision, grey
 from lle.training.plan import Terms
-from lle.training.recipes.lsgan.forward import Forward, Job
+from lle.training.recipes.lsgan.forward import Forward, Job, Jobs
 from lle.training.recipes.terms import (
     chroma,
     curvature,
@@ -23,6 +24,7 @@ from lle.training.recipes.terms import (
 
 NEEDS_LIFT = 0.006  # a label less than this above its input means: leave the picture alone
 HIGHLIGHT = 0.88
+USUAL_MEAN, USUAL_DARK_MEAN = 0.45, 0.05
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,38 @@ class Exposure(Job):
                 "exposure": _exposure_error(forward.curve, maps, mean_of(dark), mean_of(label)),
                 "curve": _tone_error(forward.lifted_thumbnail, label),
             }
+
+
+@dataclass(frozen=True)
+class Levels(Job):
+    """Without a tone path, only the attention maps can tell the U-Net how bright the scene is, and should be."""
+
+    stored_as = "levels"
+
+    def __call__(self, forward: Forward) -> Terms:
+        return {"levels": F.l1_loss(forward.maps["gates"].float(), _telling_gates(forward))}
+
+
+class _ToldTheLevels(Forward):
+    @cached_property
+    def maps(self) -> Maps:
+        return {"gates": _telling_gates(self)} if self.generator.guide else {}
+
+
+@dataclass(frozen=True)
+class AtTheLabelsLevels(Jobs):
+    """The U-Net alone, behind the maps that `Levels` asks for. So it learns to obey them, and not to guess."""
+
+    stored_as = "at-label-levels"
+    forward = _ToldTheLevels
+
+
+def _telling_gates(forward: Forward) -> Tensor:
+    """Each is 1 - grey plus or minus the label's level or the input's, so their mean is what the paper asks for."""
+    dark, label = forward.batch.summary, forward.batch.bright_summary
+    wanted, current = 3 * (mean_of(label) - USUAL_MEAN), (mean_of(dark) / USUAL_DARK_MEAN + 0.08).log() / 5
+    offsets = torch.cat([wanted, -wanted, current, -current], dim=1)
+    return (1 - grey(dark) + offsets.repeat(1, sum(forward.generator.settings.widths) // 4, 1, 1)).clamp(min=0)
 
 
 @dataclass(frozen=True)
