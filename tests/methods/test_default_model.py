@@ -222,8 +222,7 @@ def missed(scores):
         ("unsupervised", "fivek", 17.5, 0.7),
         pytest.param("unsupervised", "lol/test", 20.5, 0.78, marks=missed("18.89 / 0.769")),
         pytest.param("unsupervised", "fivek", 19.5, 0.7, marks=missed("19.17 / 0.777")),
-        ("supervised", "lol/test", 20, 0.81),
-        pytest.param("supervised", "lol/test", 21.5, 0.81, marks=missed("20.20 / 0.817")),
+        ("supervised", "lol/test", 21.5, 0.81),
     ],
 )
 @pytest.mark.slow

@@ -53,8 +53,8 @@ def _in_one_network(design: Design, long: bool) -> Recipe:
         optimisers=_muon(("network.guide",), 2e-3, ((0, 0.02), (0.012, 1), (0.4, 1), (1, 0.01))),
         batch_size=32,
         crop=THUMBNAILS_ONLY,
-        steps=10000 if long else 5000,
-        simulated_share=0.5,
+        steps=10000 if long else 7500,
+        simulated_share=0.35,
     )
     restore = stage(
         "restore",
