@@ -63,7 +63,8 @@ def new_job(options: TrainingOptions, output: Path, processes: int, on_gpu: bool
         "init_sha256": start and checksum(start.path),
         "versions": {"lle": __version__, "torch": version("torch")},
     }
-    return Job(RunFolder.claim(output, False, dataset.paths), recipe, dataset, network, parts, settings, notes)
+    folder = RunFolder.claim(output, False, dataset.paths)
+    return _checked(Job(folder, recipe, dataset, network, parts, settings, notes))
 
 
 def stored_job(options: TrainingOptions, output: Path, processes: int) -> Job:
@@ -93,7 +94,7 @@ def stored_job(options: TrainingOptions, output: Path, processes: int) -> Job:
         settings["options"] |= {"steps": options.steps, "epochs": options.epochs}
         settings["recipe"]["stages"][-1]["steps"] += extra
     network, parts = _build(recipe, settings["seed"])
-    return Job(RunFolder.claim(output, True, dataset.paths), recipe, dataset, network, parts, settings)
+    return _checked(Job(RunFolder.claim(output, True, dataset.paths), recipe, dataset, network, parts, settings))
 
 
 def sampler_of(job: Job, stage: Stage) -> Sampler:
@@ -107,6 +108,13 @@ def provenance(job: Job) -> dict[str, Any]:
     recipe = to_data(replace(job.recipe, features=Path(job.recipe.features).name))
     facts = {name: value for name, value in job.settings.items() if name != "options"}
     return facts | {"format_version": FORMAT_VERSION, "recipe": recipe}
+
+
+def _checked(job: Job) -> Job:
+    """A late stage without pictures must not cost the hours of the early ones."""
+    for stage in job.recipe.stages:
+        sampler_of(job, stage).check()
+    return job
 
 
 def _size_of(dataset: Dataset) -> int:

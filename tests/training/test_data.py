@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skimage import data
 
+from lle.base.errors import LleError
 from lle.training.data.darken import darken
 from lle.training.data.dataset import Store, prepare_data
 from lle.training.data.unfinish import to_be_finished
@@ -103,6 +104,11 @@ def test_unfinishing_never_asks_for_a_much_darker_picture(seed):
     dark, label = to_be_finished(np.random.default_rng(seed), data.coffee()[100:356:4, 100:356:4] / np.float32(255))
     assert dark.dtype == label.dtype == np.float32 and dark.shape == label.shape == (64, 64, 3)
     assert dark.min() >= 0 and dark.max() <= 1 and dark.mean() < label.mean() + 0.03
+
+
+def test_a_later_stage_without_pictures_is_refused_before_the_first(here, options):
+    with pytest.raises(LleError, match="settle has nothing to learn from"):
+        new_job(replace(options, shape="paper", steps=8, tone_only=options.bright), Path("run"), 1, on_gpu=False)
 
 
 def test_each_kind_of_folder_serves_its_stage(here, options):

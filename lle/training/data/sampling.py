@@ -47,6 +47,11 @@ class Sampler:
         columns = zip(*(self._sample(position) for position in range(first, first + size)))
         return {field.name: torch.from_numpy(np.stack(column)) for field, column in zip(fields(Batch), columns)}
 
+    def check(self) -> None:
+        pairs, darks, photos = self._pools
+        if not {"unpaired": darks and photos, "dark": darks}.get(self.stage.data.partition("-")[0], pairs or photos):
+            raise LleError(f"the stage {self.stage.name} has nothing to learn from; mark fewer folders --tone-only")
+
     def _sample(self, position: int) -> tuple[Pixels, ...]:
         rng = np.random.default_rng([self.seed, position])
         dark, bright = self._frames(rng, position)
@@ -84,8 +89,6 @@ class Sampler:
         unfit = set() if self.stage.crop == THUMBNAILS_ONLY else data.tone_only
         pairs = [pair for pair in data.pairs if pair[0] not in unfit]
         darks, photos = ([path for path in side if path not in unfit] for side in (data.dark, data.bright))
-        if not {"unpaired": darks and photos, "dark": darks}.get(self.stage.data.partition("-")[0], pairs or photos):
-            raise LleError(f"the stage {self.stage.name} has nothing to learn from; mark fewer folders --tone-only")
         return pairs, darks, photos
 
     def _new_photo(self, rng: Generator, photo: Pixels) -> Pixels:
