@@ -6,7 +6,7 @@ import math
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -63,7 +63,8 @@ def train(
             on_gpu = chosen.type == "cuda"
             job = stored_job(options, folder, ranks()[1]) if resume else new_job(options, folder, ranks()[1], on_gpu)
             anywhere(chosen, False)  # every rank has seen the folder empty before the first one writes to it
-            yield from _steps(job, chosen, resume, stop or threading.Event())
+            with job.folder.held() if ranks()[0] == 0 else nullcontext():
+                yield from _steps(job, chosen, resume, stop or threading.Event())
 
     return run()
 

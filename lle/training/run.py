@@ -3,14 +3,15 @@
 import io
 import json
 import zipfile
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import torch
+from filelock import FileLock, Timeout
 from matplotlib.figure import Figure
 from torch import nn
 
@@ -45,6 +46,16 @@ class RunFolder:
 
     def preview(self, step: int) -> Output:
         return self.folder.file(f"previews/{step:07d}.jpg")
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """A second writer would set the checkpoint back. The lock ends with its process, even a killed one."""
+        try:
+            lock = FileLock(self.folder.place / ".lock", timeout=0, thread_local=False).acquire()
+        except Timeout as error:
+            raise LleError(f"another lle train is running in {self.name}; stop it first, or wait for it") from error
+        with lock:
+            yield
 
     def begin(self, settings: dict[str, Any], parts: nn.Module, average: nn.Module) -> None:
         """Both files or neither: with one, the folder could be neither resumed nor used again."""

@@ -15,7 +15,7 @@ import torch
 from helpers import load, names_in, start_lle, torchrun
 from safetensors.torch import load_file
 
-from lle import Enhancer, TrainingOptions, score, train
+from lle import Enhancer, LleError, TrainingOptions, score, train
 from lle.methods.table import METHODS
 from lle.runtime.checkpoints import load_checkpoint
 from lle.training.job import new_job
@@ -120,6 +120,21 @@ def test_ctrl_c_saves_and_says_how_to_resume(refused, folders, quick):
     assert torch.load("run/checkpoint.pt", weights_only=True)["step"] == len(pd.read_csv("run/log.csv")) > 0
     assert "--seed differs" in refused("train", "--resume", "-o", "run", "--seed", "5")
     assert "have changed" in refused("train", "--resume", "-o", "run", "--dark", folders[1] / "0.png")
+
+
+def test_a_run_that_is_going_on_is_left_alone_until_it_is_killed(folders, quick):
+    command = ["train", *folders, *quick, "--method", "sci", "--steps", "99999"]
+    with start_lle(*command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout.readline().startswith("Training")
+            settings = Path("run/settings.json").read_bytes()
+            second = train(TrainingOptions(steps=100000), "run", resume=True, device="cpu")
+            with pytest.raises(LleError, match="another lle train is running in run"):
+                next(second)
+            assert Path("run/settings.json").read_bytes() == settings and process.poll() is None
+        finally:
+            process.kill()
+    assert next(train(TrainingOptions(), "run", resume=True, device="cpu")).steps == 99999
 
 
 def test_a_loss_that_is_not_finite_keeps_the_last_good_state(refused, folders, quick, monkeypatch):
