@@ -38,7 +38,7 @@ def with_pairs(design: Design, long: bool = False) -> Recipe:
 
 def _in_one_network(design: Design, long: bool) -> Recipe:
     """The paper's generator. The discriminator comes last, as it costs more than all the rest."""
-    restoration = Restoration(ssim=0.6, structure=8, texture=0.5, hue=2, highlights=0)
+    restoration = Restoration(ssim=0.6, structure=8, texture=0.5, hue=2)
     u_net = tuple(f"network.backbone.{part}" for part in ("encoder", "reduce", "decoder"))
 
     def optimisers(rate: float, with_maps: bool) -> tuple[Optimiser, ...]:
