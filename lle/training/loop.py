@@ -82,6 +82,8 @@ def _steps(job: Job, device: torch.device, resume: bool, stop: threading.Event) 
     if not resume and rank == 0:
         folder.begin(job.settings, job.parts, average)
     stored_optimisers, log = folder.load(job.parts, average) if resume else ([], [])
+    if len(log) > total:
+        raise LleError(f"cannot resume {folder.name}: its checkpoint is at step {len(log)}, but its run has {total}")
     if resume and rank == 0 and len(log) < total:  # it may have got longer
         folder.write_settings(job.settings)
     saved_step, saved_at = len(log), time.monotonic()

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from torch import nn
 
 from lle.base.errors import LleError, reason
-from lle.base.files import check_regular, resolved
+from lle.base.files import Identity, check_regular, identity, resolved
 from lle.base.guard import Guard
 from lle.base.outputs import Output, OutputFolder
 from lle.runtime.checkpoints import check_version
@@ -25,11 +25,13 @@ from lle.training.stored import FORMAT_VERSION
 Log = list[dict[str, Any]]
 
 SETTINGS, CHECKPOINT, LOG, WEIGHTS = "settings.json", "checkpoint.pt", "log.csv", "weights.safetensors"
+LOCK = ".lock"
 
 
-@dataclass(frozen=True)
+@dataclass
 class RunFolder:
     folder: OutputFolder
+    _lock_identity: Identity | None = None
 
     @classmethod
     def claim(cls, name: Path, resume: bool, pictures: Sequence[Path] = ()) -> "RunFolder":
@@ -42,20 +44,27 @@ class RunFolder:
 
     @property
     def weights(self) -> Output:
-        return self.folder.file(WEIGHTS)
+        return self._file(WEIGHTS)
 
     def preview(self, step: int) -> Output:
-        return self.folder.file(f"previews/{step:07d}.jpg")
+        return self._file(f"previews/{step:07d}.jpg")
 
     @contextmanager
     def held(self) -> Iterator[None]:
         """A second writer would set the checkpoint back. The lock ends with its process, even a killed one."""
         try:
-            lock = FileLock(self.folder.place / ".lock", timeout=0, thread_local=False).acquire()
+            lock = FileLock(self.folder.place / LOCK, timeout=0, thread_local=False).acquire()
         except Timeout as error:
             raise LleError(f"another lle train is running in {self.name}; stop it first, or wait for it") from error
         with lock:
+            self._lock_identity = identity(self.folder.place / LOCK)
             yield
+
+    def _file(self, relative: str) -> Output:
+        """Another run may have taken the name of a folder that was moved."""
+        if identity(self.folder.place / LOCK) != self._lock_identity:
+            raise LleError(f"{self.name} was moved or removed during the run; --resume continues it where it is now")
+        return self.folder.file(relative)
 
     def begin(self, settings: dict[str, Any], parts: nn.Module, average: nn.Module) -> None:
         """Both files or neither: with one, the folder could be neither resumed nor used again."""
@@ -69,14 +78,14 @@ class RunFolder:
             raise
 
     def write_settings(self, settings: dict[str, Any]) -> None:
-        self.folder.file(SETTINGS).write(json.dumps(settings, indent=1))
+        self._file(SETTINGS).write(json.dumps(settings, indent=1))
 
     def save(self, parts: nn.Module, average: nn.Module, optimisers: list[torch.optim.Optimizer], log: Log) -> None:
         """The log goes first: rows past the checkpoint are dropped on resuming, but missing ones would be lost."""
         if log:
             table = pd.DataFrame(log)
-            self.folder.file(LOG).write(table.to_csv(index=False))
-            with self.folder.file("losses.png").writing() as partial:
+            self._file(LOG).write(table.to_csv(index=False))
+            with self._file("losses.png").writing() as partial:
                 _loss_plot(table).savefig(partial, format="png")
         state = {
             "step": len(log),
@@ -86,7 +95,7 @@ class RunFolder:
         }
         buffer = io.BytesIO()  # torch would report a full disk as a fault of its own
         torch.save(state, buffer)
-        self.folder.file(CHECKPOINT).write(buffer.getvalue())
+        self._file(CHECKPOINT).write(buffer.getvalue())
 
     def load(self, parts: nn.Module, average: nn.Module) -> tuple[list[dict[str, Any]], Log]:
         """Puts the weights in place, and returns the optimisers' states and a row for each step so far."""

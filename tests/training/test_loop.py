@@ -137,6 +137,22 @@ def test_a_run_that_is_going_on_is_left_alone_until_it_is_killed(folders, quick)
     assert next(train(TrainingOptions(), "run", resume=True, device="cpu")).steps == 99999
 
 
+def test_a_moved_run_leaves_alone_what_takes_its_name(lle, refused, folders, quick):
+    options = TrainingOptions(dark=(folders[1],), method="sci", crop=32, batch_size=2, steps=4)
+    first = train(options, "run", device="cpu")
+    next(first)
+    Path("run").rename("moved")
+    lle("train", *folders[:2], *quick, "--method", "sci", "--steps", "2")
+    second = {name: Path("run", name).read_bytes() for name in names_in("run")}
+    with pytest.raises(LleError, match="run was moved"):
+        list(first)
+    assert {name: Path("run", name).read_bytes() for name in names_in("run")} == second
+    lle("train", "--resume", "-o", "moved", "--device", "cpu")
+    for name in ("checkpoint.pt", "log.csv"):
+        Path("moved", name).replace(Path("run", name))
+    assert "at step 4, but its run has 2" in refused("train", "--resume", "-o", "run")
+
+
 def test_a_loss_that_is_not_finite_keeps_the_last_good_state(refused, folders, quick, monkeypatch):
     monkeypatch.setattr("lle.training.recipes.lsgan.paired.ssim", lambda output, _: output.mean() * torch.nan)
     assert "not finite at step 3" in refused("train", *folders, *quick, "--steps", "9", "--shape", "compact")
