@@ -37,7 +37,7 @@ def test_a_lamp_keeps_its_hue_and_detail(compact):
 
 @pytest.mark.parametrize("method", ["compact", "supervised"])
 def test_highlights_are_not_newly_blown(method):
-    assert scenes.newly_white(Enhancer(method)) < 0.01
+    assert scenes.newly_white(Enhancer(method, device="cpu")) < 0.01
 
 
 @pytest.mark.parametrize("name", ["darkface_1482.png", "darkface_252.png", "exdark_2015_02057.jpg", "lime_1.bmp"])
